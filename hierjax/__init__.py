@@ -1,0 +1,49 @@
+"""Hierarchical multi-label classification in JAX."""
+
+from hierjax import decoding, hierarchy, learners, losses, metrics
+from hierjax.engine.features import as_features
+from hierjax.engine.fit import fit
+from hierjax.engine.learner import Dual, Example, Learner, Update
+from hierjax.engine.predict import predict, scores, weight_matrix
+from hierjax.engine.state import Result
+from hierjax.errors import HierjaxError, HierjaxWarning
+from hierjax.hierarchy.named import Hierarchy
+from hierjax.learners.hieron import hieron
+from hierjax.learners.hm3 import hm3
+from hierjax.learners.hrls import hrls
+from hierjax.learners.multihieron import multihieron
+from hierjax.learners.svm import flat_svm, hsvm
+from hierjax.model.model import Model, load
+from hierjax.model.train import train
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Dual",
+    "Example",
+    "Hierarchy",
+    "HierjaxError",
+    "HierjaxWarning",
+    "Learner",
+    "Model",
+    "Result",
+    "Update",
+    "as_features",
+    "decoding",
+    "fit",
+    "flat_svm",
+    "hierarchy",
+    "hieron",
+    "hm3",
+    "hrls",
+    "hsvm",
+    "learners",
+    "load",
+    "losses",
+    "metrics",
+    "multihieron",
+    "predict",
+    "scores",
+    "train",
+    "weight_matrix",
+]

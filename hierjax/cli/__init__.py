@@ -1,0 +1,1 @@
+"""The `hierjax` command. Its flags and outputs are public; these modules are not."""

@@ -1,0 +1,105 @@
+"""Train every learner on one split, and tabulate accuracy and time."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import tqdm
+from absl import flags
+
+from hierjax.cli.flags import LABELS, SETTINGS, SOURCE, TRAINING, training_options
+from hierjax.cli.output import print_json, printable, table
+from hierjax.cli.sources import columns_of, fitted_to, labelled_rows, prepared
+from hierjax.cli.stopwatch import stopwatch
+from hierjax.errors import HierjaxError, counted, warn
+from hierjax.io.corpus import Corpus
+from hierjax.io.read import read_corpus
+from hierjax.learners.transformations import NoSingleLabelRowsError
+from hierjax.model.evaluation import Truth
+from hierjax.model.recipes import RECIPES, adjustable, canonical
+
+USAGE = "[FILE...]"
+FLAGS = (*SOURCE, *LABELS, "test", *TRAINING)
+FORMATS = ("text", "json")
+
+_COLUMNS = {
+    "micro_f1": ("micro-F1", ".3f"),
+    "macro_f1": ("macro-F1", ".3f"),
+    "average_precision": ("avg. precision", ".3f"),
+    "epochs": ("epochs", "d"),
+    "train_seconds": ("train s", ".2f"),
+    "compile_seconds": ("compile s", ".2f"),
+}
+
+
+def run(files: Sequence[str], values: flags.FlagValues) -> None:
+    """Without files, it uses the hpo corpus."""
+    plans = _plans(values)
+    if not files and not values.dataset:
+        values.dataset = "hpo"
+    corpus, taxonomy = labelled_rows(files, values)
+    training, test, split = _split(corpus, values)
+    data = prepared(training, taxonomy, values)
+    test = fitted_to(data.pipeline.encoder, test)
+    truth = Truth.of(data.labels, test.labels, test.places)
+
+    results = {}
+    for name in tqdm.tqdm(plans, desc="comparing", unit="learner", leave=False, disable=None):
+        try:
+            with stopwatch() as seconds:
+                model = data.train(name, **plans[name])
+        except NoSingleLabelRowsError as error:
+            warn(f"{name} is left out: {error}")
+            continue
+        times = {"train_seconds": seconds.running, "compile_seconds": seconds.compiling}
+        figures = truth.judge(*model._judge(test.inputs))
+        results[name] = figures | times | {"epochs": model.settings["epochs"]}
+
+    sizes = {
+        "train_rows": len(training),
+        "test_rows": len(test),
+        "nodes": len(data.labels.hierarchy),
+    }
+    if values.format == "json":
+        print_json({**sizes, "split": split, "learners": results})
+        return
+    print(
+        printable(corpus.sources[0]) if len(corpus.sources) == 1 else f"{len(corpus.sources)} files"
+    )
+    print(
+        f"{counted(len(training), 'training row')} and {counted(len(test), 'test row')} ({split}); "
+        f"{counted(sizes['nodes'], 'node')}, {counted(data.pipeline.width, 'feature')}\n"
+    )
+    rows = [
+        [name, *(format(figures[key], form) for key, (_, form) in _COLUMNS.items())]
+        for name, figures in results.items()
+    ]
+    print(table([["learner", *(title for title, _ in _COLUMNS.values())], *rows]))
+
+
+def _plans(values: flags.FlagValues) -> dict[str, dict[str, Any]]:
+    """Each learner's options. A setting goes to the learners that have it."""
+    options = training_options(values)
+    plans = {
+        name: {
+            key: value
+            for key, value in options.items()
+            if key not in SETTINGS or key in adjustable(name)
+        }
+        for name in map(canonical, values.learner or RECIPES)
+    }
+    for key in options.keys() - {key for plan in plans.values() for key in plan}:
+        raise HierjaxError(f"none of these learners has the setting --{key}")
+    return plans
+
+
+def _split(corpus: Corpus, values: flags.FlagValues) -> tuple[Corpus, Corpus, str]:
+    if values.test:
+        return corpus, read_corpus(values.test, columns_of(values)), "as given"
+    if len(corpus) < 4:
+        raise HierjaxError(f"compare needs at least 4 rows to split, and there are {len(corpus)}")
+    test, split = corpus.test, "the customary split"
+    if test is None or test.all() or not test.any():
+        test = np.random.default_rng(values.seed).permutation(len(corpus)) < len(corpus) // 4
+        split = f"a random quarter, seed {values.seed}"
+    return corpus.take(np.flatnonzero(~test)), corpus.take(np.flatnonzero(test)), split

@@ -1,0 +1,69 @@
+"""The command's flags."""
+
+from typing import Any
+
+from absl import flags
+
+from hierjax.datasets import DATASETS
+from hierjax.errors import HierjaxError
+from hierjax.model.recipes import DEFAULT, RECIPES
+
+SOURCE = ("dataset", "data_dir", "text_column", "id_column")
+LABELS = ("label_column", "hierarchy", "path_separator")
+SETTINGS = ("c", "loss", "scaling", "reading", "pairing", "threshold")
+TRAINING = ("learner", "seed", "epochs", "tol", *SETTINGS)
+
+
+def define_flags() -> flags.FlagValues:
+    """A fresh set of all the flags, apart from absl's global one."""
+    values = flags.FlagValues()
+    values.set_gnu_getopt()
+    text, names, whole, number = (
+        flags.DEFINE_string,
+        flags.DEFINE_list,
+        flags.DEFINE_integer,
+        flags.DEFINE_float,
+    )
+    definitions: list[tuple[Any, str, Any, str]] = [
+        (text, "model", None, "The model file."),
+        (text, "format", None, "The form of the output."),
+        (text, "dataset", None, f"A named corpus in place of files: {', '.join(DATASETS)}."),
+        (text, "data_dir", None, "Where named corpora lie; by default $HIERJAX_DATA."),
+        (names, "text_column", [], "The column of texts, or several to join; by default 'text'."),
+        (names, "label_column", [], "The column of labels, or one per level; by default 'labels'."),
+        (names, "id_column", [], "The column that identifies rows; by default 'id', if any."),
+        (text, "hierarchy", None, "An edge list or OBO file; by default the labels are paths."),
+        (text, "path_separator", None, "What stands between levels; by default ':' or '>'."),
+        (flags.DEFINE_multi_string, "test", [], "A file of test rows; may be repeated."),
+        (names, "learner", [], f"{', '.join(RECIPES)}. train takes one ({DEFAULT}), compare many."),
+        (whole, "seed", 0, "For the order of the rows, and any random split."),
+        (whole, "epochs", None, "Passes over the rows: exactly, or with --tol at most."),
+        (number, "tol", None, "Stop at this relative duality gap, or Hieron's mean loss."),
+        (number, "c", None, "hm3, the SVMs and hrls: the weight of the loss; by default 1."),
+        (text, "loss", None, "hm3: hamming or edge. The SVMs: squared_hinge or hinge."),
+        (text, "scaling", None, "hm3: uniform, sibling or subtree."),
+        (text, "reading", None, "multihieron: H, M or U."),
+        (text, "pairing", None, "multihieron_batch: exact or greedy."),
+        (number, "threshold", None, "The Hieron family: T; by default from held-out rows."),
+        (flags.DEFINE_bool, "help", False, "Show how to use a command."),
+        (flags.DEFINE_bool, "version", False, "Show the version."),
+    ]
+    for define, name, default, description in definitions:
+        define(name, default, description, flag_values=values)
+    flags.DEFINE_alias("h", "help", flag_values=values)
+    return values
+
+
+def training_options(values: flags.FlagValues) -> dict[str, Any]:
+    """The arguments for training that the flags set, less the learner."""
+    if not 0 <= values.seed < 2**32:
+        raise HierjaxError(f"--seed must be from 0 to 2**32 - 1; got {values.seed}")
+    options = {name: values[name].value for name in TRAINING if name != "learner"}
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def model_path(values: flags.FlagValues) -> str:
+    """The value of `--model`, which must be given."""
+    if not values.model:
+        raise HierjaxError("name the model file with --model, as in --model=my.hjx")
+    return values.model

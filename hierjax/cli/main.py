@@ -1,0 +1,120 @@
+"""From the command line to a command, and from its failures to an exit status."""
+
+import os
+import sys
+import textwrap
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jax
+from absl import flags
+
+import hierjax
+from hierjax.cli import compare, evaluate, inspect, predict, train
+from hierjax.cli.flags import define_flags
+from hierjax.cli.output import say
+from hierjax.errors import HierjaxError, HierjaxWarning, check_choice, suggestion
+
+# Each has a docstring, USAGE, FLAGS, FORMATS with the default first, and run(files, values).
+_COMMANDS: dict[str, Any] = {
+    "inspect": inspect,
+    "train": train,
+    "predict": predict,
+    "evaluate": evaluate,
+    "compare": compare,
+}
+
+
+def run() -> None:
+    """The entry point: sets up this process, runs the command, and exits."""
+    _keep_compilations()
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        status = main(sys.argv[1:])
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        status = 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 141
+    sys.exit(status)
+
+
+def main(arguments: Sequence[str]) -> int:
+    """Runs a command, and returns 0, or 2 for bad input or usage."""
+    with warnings.catch_warnings(action="always", category=HierjaxWarning):
+        warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+        try:
+            return _dispatch(arguments)
+        except (HierjaxError, flags.Error) as error:
+            say(f"error: {error}")
+            return 2
+
+
+def _dispatch(arguments: Sequence[str]) -> int:
+    values = define_flags()
+    try:
+        _, *words = values(["hierjax", *arguments])
+    except flags.UnrecognizedFlagError as error:
+        hint = suggestion(f"--{error.flagname}", (f"--{name}" for name in values))
+        raise HierjaxError(f"there is no flag --{error.flagname}{hint}") from None
+    if values.version:
+        print(f"hierjax {hierjax.__version__}")
+        return 0
+    if not words:
+        print(_overview(), file=sys.stdout if values.help else sys.stderr)
+        return 0 if values.help else 2
+    name, *files = words
+    check_choice("the command", name, _COMMANDS)
+    command = _COMMANDS[name]
+    if values.help:
+        print(_help(name, values))
+        return 0
+    for flag in sorted({*values} - {*command.FLAGS, "format"}):
+        if values[flag].present:
+            say(f"warning: --{flag} has no effect on {name}")
+    values.format = values.format or command.FORMATS[0]
+    check_choice("--format", values.format, command.FORMATS)
+    command.run(files, values)
+    return 0
+
+
+def _overview() -> str:
+    lines = [f"  {name:10}{command.__doc__}" for name, command in _COMMANDS.items()]
+    return "\n".join(
+        [
+            "hierjax sorts texts into a hierarchy of labels.\n",
+            "usage: hierjax COMMAND [FILE...] [--flag=value...] [--flagfile=FILE]\n",
+            *lines,
+            "\n`hierjax COMMAND --help` lists a command's flags.",
+        ]
+    )
+
+
+def _help(name: str, values: flags.FlagValues) -> str:
+    command = _COMMANDS[name]
+    described = {flag: values[flag].help for flag in command.FLAGS}
+    described["format"] = f"{' or '.join(command.FORMATS)}; by default {command.FORMATS[0]}."
+    described["flagfile"] = "A file with one flag on each line."
+    lines = [
+        textwrap.fill(text, 96, initial_indent=f"  --{flag:16}", subsequent_indent=" " * 20)
+        for flag, text in described.items()
+    ]
+    return "\n".join([f"usage: hierjax {name} {command.USAGE}\n", f"{command.__doc__}\n", *lines])
+
+
+def _keep_compilations() -> None:
+    """Turns on JAX's persistent cache. JAX trusts its content, so it lies in the user's folder."""
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    if "JAX_COMPILATION_CACHE_DIR" in os.environ:
+        return
+    try:
+        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hierjax"
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except (OSError, RuntimeError):
+        return  # The command is slower without a cache, and no worse.
+    if os.access(folder, os.W_OK):
+        jax.config.update("jax_compilation_cache_dir", str(folder))

@@ -1,0 +1,78 @@
+"""The rows that a command works on: from files, or from a named corpus."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from absl import flags
+
+from hierjax.datasets import load_dataset
+from hierjax.errors import HierjaxError, counted, warn
+from hierjax.io.corpus import Columns, Corpus
+from hierjax.io.read import Taxonomy, read_corpus, read_taxonomy
+from hierjax.model.model import Model
+from hierjax.model.pipeline import UsedColumns
+from hierjax.model.train import Prepared, prepare
+
+
+def columns_of(values: flags.FlagValues) -> Columns:
+    """The columns that the flags name."""
+    return Columns(values.text_column, values.label_column, values.id_column)
+
+
+def labelled_rows(
+    files: Sequence[str], values: flags.FlagValues, *, test: bool | None = None
+) -> tuple[Corpus, Taxonomy | None]:
+    """Rows with their labels, and any taxonomy. `test` chooses a side of a named corpus."""
+    corpus, taxonomy = _read(files, values, columns_of(values), test)
+    return corpus, read_taxonomy(values.hierarchy) if values.hierarchy else taxonomy
+
+
+def prepared(corpus: Corpus, taxonomy: Taxonomy | None, values: flags.FlagValues) -> Prepared:
+    """The corpus as training data."""
+    data = prepare(corpus.inputs, corpus.labels, corpus.places, taxonomy, values.path_separator)
+    return dataclasses.replace(data, columns=corpus.columns)
+
+
+def rows_for(
+    model: Model, files: Sequence[str], values: flags.FlagValues, *, labels: bool
+) -> Corpus:
+    """Rows to apply a model to, by default from the columns that it was trained on."""
+    earlier, encoder = model._parts.columns, model._parts.pipeline.encoder
+    columns = dataclasses.replace(
+        columns_of(values),
+        earlier_text=earlier.text,
+        earlier_labels=earlier.labels,
+        need_labels=labels,
+    )
+    return fitted_to(encoder, _read(files, values, columns, test=True)[0])
+
+
+def fitted_to(encoder: Any, corpus: Corpus) -> Corpus:
+    """Gives LIBSVM rows the width of the training rows, since such a file states none."""
+    if not corpus.is_text and isinstance(encoder, UsedColumns):
+        if unseen := np.count_nonzero(corpus.inputs.indices >= encoder.width):
+            warn(f"ignored {counted(int(unseen), 'value')} with an index beyond those of training")
+        corpus.inputs.resize(len(corpus), encoder.width)
+    return corpus
+
+
+def _read(
+    files: Sequence[str], values: flags.FlagValues, columns: Columns, test: bool | None
+) -> tuple[Corpus, Taxonomy | None]:
+    if bool(files) == bool(values.dataset):
+        raise HierjaxError("name either one or more files, or a corpus with --dataset")
+    taxonomy = None
+    if files:
+        corpus = read_corpus(files, columns)
+    else:
+        corpus, taxonomy = load_dataset(values.dataset, values.data_dir)
+        if test is not None:
+            corpus = corpus.take(np.flatnonzero(corpus.test == test))
+    if empty := corpus.empty_rows():
+        lacking = "text" if corpus.is_text else "features"
+        warn(
+            f"{counted(len(empty), 'row')} without {lacking}, the first at {corpus.places[empty[0]]}"
+        )
+    return corpus, taxonomy

@@ -1,0 +1,46 @@
+"""Train a model on labelled rows, and save it."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from absl import flags
+
+from hierjax.cli.flags import LABELS, SOURCE, TRAINING, model_path, training_options
+from hierjax.cli.output import print_json, printable
+from hierjax.cli.sources import labelled_rows, prepared
+from hierjax.errors import HierjaxError, counted
+from hierjax.io.files import check_writable
+from hierjax.model.recipes import canonical
+
+USAGE = "FILE... --model=M"
+FLAGS = ("model", *SOURCE, *LABELS, *TRAINING)
+FORMATS = ("text", "json")
+
+
+def run(files: Sequence[str], values: flags.FlagValues) -> None:
+    """Of a named corpus, only the training rows are used."""
+    started, path, options = time.perf_counter(), model_path(values), training_options(values)
+    check_writable(path)
+    if Path(path).resolve() in (
+        Path(file).resolve() for file in [*files, values.hierarchy] if file
+    ):
+        raise HierjaxError(f"{path}: is an input, and the model would replace it")
+    if len(values.learner) > 1:
+        raise HierjaxError("train takes one --learner; compare takes several")
+    name = canonical(values.learner[0]) if values.learner else None
+    data = prepared(*labelled_rows(files, values, test=False), values)
+    model = data.train(name, **options)
+    model.save(path)
+    sizes = {"nodes": len(model.hierarchy), "features": data.pipeline.width}
+    facts = model.settings | sizes | {"seconds": time.perf_counter() - started}
+    if values.format == "json":
+        print_json(facts)
+        return
+    ending = f", to a duality gap of {facts['gap']:.1%}" if "gap" in facts else ""
+    print(
+        f"Trained {facts['learner']} on {counted(facts['rows'], 'row')}, "
+        f"{counted(facts['features'], 'feature')} and {counted(facts['nodes'], 'node')}: "
+        f"{counted(facts['epochs'], 'epoch')}{ending}.\n"
+        f"Saved {printable(path)} after {facts['seconds']:.1f} s."
+    )

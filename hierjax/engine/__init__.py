@@ -1,0 +1,1 @@
+"""How features are stored, how rows are visited, and when training stops. Not public."""

@@ -1,0 +1,220 @@
+"""The ways in which the rows of x are stored, and the loops that read them."""
+
+import abc
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import scipy.sparse
+
+from hierjax import xla
+from hierjax.engine.fusion import one_kernel
+from hierjax.errors import HierjaxError
+from hierjax.xla import Array
+
+LARGEST_VALUE = 1e14  # so that a row's squared norm fits float32
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Features(abc.ABC):
+    """m rows of d features, as a pytree. Weights are feature-major: [d, width]."""
+
+    squared_norms: Array
+
+    @property
+    @abc.abstractmethod
+    def shape(self) -> tuple[int, int]:
+        """(m, d)."""
+
+    @abc.abstractmethod
+    def span(self, row: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """The first position of a row's entries, and the one past its last."""
+
+    @abc.abstractmethod
+    def entry(self, row: jax.Array, position: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """The column and the value at one position."""
+
+    @abc.abstractmethod
+    def matmul(self, weights: jax.Array) -> jax.Array:
+        """X W: [d, width] to [m, width]. Differentiable in W."""
+
+    @abc.abstractmethod
+    def transposed_matmul(self, coefficients: jax.Array) -> jax.Array:
+        """Xᵀ B: [m, width] to [d, width]."""
+
+    def dot_row(self, row: jax.Array, weights: jax.Array) -> jax.Array:
+        """Wᵀx for one row."""
+
+        def add(position: jax.Array, total: jax.Array) -> jax.Array:
+            column, value = self.entry(row, position)
+            return total + value * xla.take(weights, column)
+
+        return _loop(*self.span(row), add, jnp.zeros(weights.shape[1], weights.dtype))
+
+    def add_row(self, row: jax.Array, weights: jax.Array, change: jax.Array) -> jax.Array:
+        """W + x ⊗ change for one row."""
+
+        def add(position: jax.Array, weights: jax.Array) -> jax.Array:
+            column, value = self.entry(row, position)
+            return xla.put(weights, column, xla.take(weights, column) + value * change)
+
+        # A loop of no trips skips the update, where a `cond` would copy the weights.
+        start, stop = self.span(row)
+        return _loop(start, jnp.where(jnp.any(change != 0), stop, start), add, weights)
+
+
+def _loop(start: jax.Array, stop: jax.Array, body: Callable, value: jax.Array) -> jax.Array:
+    return one_kernel(lambda value: jax.lax.fori_loop(start, stop, body, value))(value)
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False)
+class DenseRows(Features):
+    """A plain matrix."""
+
+    values: Array
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.values.shape[-2], self.values.shape[-1]
+
+    def span(self, row: jax.Array) -> tuple[jax.Array, jax.Array]:
+        return jnp.int32(0), jnp.int32(self.shape[1])
+
+    def entry(self, row: jax.Array, position: jax.Array) -> tuple[jax.Array, jax.Array]:
+        return position, xla.take(xla.take(self.values, row), position)
+
+    def matmul(self, weights: jax.Array) -> jax.Array:
+        return jnp.matmul(self.values, weights, precision="highest")
+
+    def transposed_matmul(self, coefficients: jax.Array) -> jax.Array:
+        return jnp.matmul(self.values.T, coefficients, precision="highest")
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False)
+class SparseRows(Features):
+    """Compressed sparse rows. `columns` and `values` may go on past the last row's end."""
+
+    starts: Array
+    columns: Array
+    values: Array
+    width: int = dataclasses.field(metadata={"static": True})
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.starts.shape[-1] - 1, self.width
+
+    def span(self, row: jax.Array) -> tuple[jax.Array, jax.Array]:
+        return xla.take(self.starts, row), xla.take(self.starts, row + 1)
+
+    def entry(self, row: jax.Array, position: jax.Array) -> tuple[jax.Array, jax.Array]:
+        return xla.take(self.columns, position), xla.take(self.values, position)
+
+    def matmul(self, weights: jax.Array) -> jax.Array:
+        return _differentiable_matmul(self, weights)
+
+    def transposed_matmul(self, coefficients: jax.Array) -> jax.Array:
+        return _transposed_matmul(self, coefficients)
+
+
+@xla.member_by_member
+def _matmul(x: SparseRows, weights: jax.Array) -> jax.Array:
+    def product(weights: jax.Array) -> jax.Array:
+        return jax.lax.map(lambda row: x.dot_row(row, weights), jnp.arange(x.shape[0]))
+
+    return one_kernel(product)(weights)
+
+
+@xla.member_by_member
+def _transposed_matmul(x: SparseRows, coefficients: jax.Array) -> jax.Array:
+    def product(coefficients: jax.Array) -> jax.Array:
+        def add(row: jax.Array, total: jax.Array) -> jax.Array:
+            return x.add_row(row, total, xla.take(coefficients, row))
+
+        zeros = jnp.zeros((x.shape[1], coefficients.shape[1]), coefficients.dtype)
+        return jax.lax.fori_loop(0, x.shape[0], add, zeros)
+
+    return one_kernel(product)(coefficients)
+
+
+@jax.custom_vjp
+def _differentiable_matmul(x: SparseRows, weights: jax.Array) -> jax.Array:
+    """JAX cannot reverse a loop whose length is data. Sparse features count as constants."""
+    return _matmul(x, weights)
+
+
+_differentiable_matmul.defvjp(
+    lambda x, weights: (_matmul(x, weights), x),
+    lambda x, cotangent: (None, _transposed_matmul(x, cotangent)),
+)
+
+
+def as_features(x: Any) -> Features:
+    """Turns a SciPy sparse matrix or a dense array into a pytree of float32 rows.
+
+    `fit`, `scores` and `predict` do this themselves. Call it to convert once for many calls, or
+    to pass sparse features as an argument of your own `jit`.
+    """
+    if isinstance(x, Features):
+        return x
+    if isinstance(x, jax.core.Tracer):
+        values = jnp.asarray(_check_form(x), jnp.float32)
+        return DenseRows(jnp.sum(values**2, axis=1), values)
+    sparse = scipy.sparse.issparse(x)
+    x = _check_form(x if sparse else np.asarray(x))
+    with np.errstate(over="ignore", invalid="ignore"):
+        features = _sparse_rows(x) if sparse else _dense_rows(x)
+    if not np.isfinite(features.squared_norms).all():
+        check_matrix(x)
+    return jax.device_put(features)
+
+
+def check_matrix(x: Any) -> Any:
+    """Returns a NumPy or SciPy matrix, if all its values can be features."""
+    sparse = scipy.sparse.issparse(_check_form(x))
+    entries = x.tocoo() if sparse else None
+    values = x.ravel() if entries is None else entries.data
+    for at in np.flatnonzero(~(np.abs(values) < np.float64(LARGEST_VALUE)))[:1]:
+        row, column = (
+            divmod(at, x.shape[1]) if entries is None else (entries.row[at], entries.col[at])
+        )
+        raise HierjaxError(
+            f"x has {'NaN' if np.isnan(values[at]) else values[at]} in row {row}, column {column}; "
+            f"features must be finite, and below {LARGEST_VALUE:g} in size"
+        )
+    return x
+
+
+def _check_form(x: Any) -> Any:
+    if x.ndim != 2 or not x.shape[1] or not np.can_cast(x.dtype, np.float32, "same_kind"):
+        raise HierjaxError(
+            "x must be a matrix of real numbers, with a row for each example and at least one "
+            f"column; got {x.dtype} of shape {x.shape}"
+        )
+    return x
+
+
+def _dense_rows(x: np.ndarray) -> Features:
+    values = x.astype(np.float32, copy=False)
+    return DenseRows(np.einsum("ij,ij->i", values, values), values)
+
+
+def _sparse_rows(x: Any) -> Features:
+    x = x.tocsr()
+    if not x.has_canonical_format:
+        x = x.copy()
+        x.sum_duplicates()
+    if x.nnz >= 2**31:
+        raise HierjaxError(f"x has {x.nnz:,} non-zeros; the most that can be indexed is 2**31 - 1")
+    zeros = functools.partial(np.zeros, max(xla.bucket(x.nnz), 4096))
+    columns, values = zeros(np.int32), zeros(np.float32)
+    columns[: x.nnz], values[: x.nnz] = x.indices[: x.nnz], x.data[: x.nnz]
+    squared_norms = np.zeros(x.shape[0], np.float32)
+    filled = np.diff(x.indptr) > 0
+    squared_norms[filled] = np.add.reduceat(values[: x.nnz] ** 2, x.indptr[:-1][filled])
+    return SparseRows(squared_norms, x.indptr.astype(np.int32), columns, values, int(x.shape[1]))

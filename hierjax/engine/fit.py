@@ -1,0 +1,192 @@
+"""Training: epochs, averaging, stopping and going on."""
+
+import dataclasses
+import functools
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.typing import ArrayLike
+
+from hierjax import xla
+from hierjax.engine.epoch import Report, Rows
+from hierjax.engine.features import Features, as_features
+from hierjax.engine.inputs import as_examples
+from hierjax.engine.learner import Example, Learner
+from hierjax.engine.state import Params, Result, State
+from hierjax.errors import HierjaxError
+
+
+def fit(
+    learner: Learner,
+    x: Any,
+    y: Any,
+    *,
+    epochs: int | None = None,
+    key: jax.Array | None = None,
+    weights: ArrayLike | None = None,
+    tol: ArrayLike | None = None,
+    average: bool | None = None,
+    start: Result | None = None,
+) -> Result:
+    """Trains a learner. Works under `jit`, and under `vmap` over settings, keys and weights.
+
+    Args:
+        learner: from a factory such as `hm3`, or your own.
+        x: [m, d] features: sparse, dense, or from `as_features`. No bias term is added.
+        y: [m, k] indicators, dense or sparse. Missing ancestors are switched on.
+        epochs: how many passes to make: exactly, or with `tol` at most. By default 1, or with
+            `tol` 1,000.
+        key: shuffles the rows anew in each epoch. Without it they come in the given order.
+        weights: float[m]. A row of weight 0 is as good as absent, which is how to make folds.
+        tol: stop after the first epoch that ends with a relative duality gap of at most this.
+            Measuring the gap takes another pass. Learners without a dual go by their mean loss.
+        average: return the mean of the weights over all steps, with the zero start among them.
+            By default, as the learner prefers.
+        start: an earlier result to go on from. With the same key, two calls give what one longer
+            call would. A learner with a memory per row needs as many rows as before.
+
+    >>> import hierjax
+    >>> tree = hierjax.Hierarchy.from_parents([-1, 0, 0])
+    >>> x, y = np.eye(2), tree.encode([[1], [2]])
+    >>> learner = hierjax.hm3(tree, c=10.0)
+    >>> result = fit(learner, x, y, tol=0.01)
+    >>> tree.decode(hierjax.predict(learner, result.params, x))
+    [[1], [2]]
+    """
+    if epochs is None:
+        epochs = 1 if tol is None else 1000
+    if not isinstance(epochs, int | np.integer) or epochs < 0:
+        raise HierjaxError(
+            f"epochs must be a whole number, at least 0 and not traced; got {epochs}"
+        )
+    if average is None:
+        average = learner.average if start is None else start.state.moments is not None
+    if average and learner.solve is not None:
+        raise HierjaxError("a learner that solves for its weights has no steps to average")
+    x = as_features(x)
+    examples = as_examples(learner.tree, x, y, weights)
+    tol = None if tol is None else jnp.asarray(tol, jnp.float32)
+    earlier = None if start is None else start.state
+    state, history, ran, converged = _compiled(
+        learner, x, examples, earlier, key, tol, epochs=int(epochs), average=bool(average)
+    )
+    params = Params(_mean_weights(state) if average else state.weights, state.survey)
+    return Result(params=params, state=state, history=history, epochs=ran, converged=converged)
+
+
+@functools.partial(jax.jit, static_argnames=("epochs", "average"))
+def _compiled(*args: Any, **static: Any) -> tuple[State, Report, jax.Array, jax.Array]:
+    return xla.member_by_member(functools.partial(_train, **static))(*args)
+
+
+def _train(
+    learner: Learner,
+    x: Features,
+    examples: Example,
+    earlier: State | None,
+    key: jax.Array | None,
+    tol: jax.Array | None,
+    *,
+    epochs: int,
+    average: bool,
+) -> tuple[State, Report, jax.Array, jax.Array]:
+    rows = Rows(learner, x, examples)
+    state = _fresh(rows, average)
+    if earlier is not None:
+        state = _resumed(rows, state, earlier)
+    names = _reported(learner, tol)
+
+    def goes_on(carry: Any) -> jax.Array:
+        *_, ran, converged = carry
+        return (ran < epochs) & ~converged
+
+    def advance(carry: Any) -> Any:
+        state, history, ran, converged = carry
+        state, report = _epoch(rows, state, key, tol)
+        history = {name: xla.put(history[name], ran, report[name]) for name in names}
+        return state, history, ran + 1, converged if tol is None else report[names[0]] <= tol
+
+    history = {name: jnp.full(epochs, jnp.nan, jnp.float32) for name in names}
+    carry = (state, history, jnp.int32(0), jnp.bool_(False))
+    return jax.lax.while_loop(goes_on, advance, carry) if epochs else carry
+
+
+def _reported(learner: Learner, tol: jax.Array | None) -> tuple[str, ...]:
+    """The names in the history, led by the one that `tol` applies to."""
+    if learner.solve is not None:
+        return ("residual",)
+    if learner.dual is not None and tol is not None:
+        return ("gap", "primal", "dual", "loss", "updates")
+    return ("loss", "updates")
+
+
+def _epoch(
+    rows: Rows, state: State, key: jax.Array | None, tol: jax.Array | None
+) -> tuple[State, Report]:
+    learner = rows.learner
+    if learner.solve is not None:
+        start = state.weights[:, : learner.width]
+        weights, residual = learner.solve(learner, rows.x, rows.examples, start, tol)
+        state, report = dataclasses.replace(state, weights=xla.pad(weights)), {"residual": residual}
+    else:
+        epoch_key = None if key is None else jax.random.fold_in(key, state.epochs)
+        state, report = rows.train(state, epoch_key)
+        if "gap" in _reported(learner, tol):
+            report |= rows.objectives(state)
+    return dataclasses.replace(state, epochs=state.epochs + 1), report
+
+
+def _fresh(rows: Rows, average: bool) -> State:
+    learner, examples = rows.learner, rows.examples
+    zeros = jnp.zeros((rows.x.shape[1], xla.padded(learner.width)), jnp.float32)
+    return State(
+        weights=zeros,
+        moments=zeros if average else None,
+        memory=jax.vmap(lambda example: learner.init_memory(learner, example))(examples),
+        survey=learner.survey(learner, examples),
+        problem=None if learner.dual is None else (dict(learner.settings), examples),
+        steps=jnp.int32(0),
+        epochs=jnp.int32(0),
+    )
+
+
+def _resumed(rows: Rows, fresh: State, earlier: State) -> State:
+    """The earlier state, brought up to date with the present rows and settings."""
+    _check_resumable(fresh, earlier)
+    survey = jax.tree.map(jnp.logical_or, fresh.survey, earlier.survey)
+    state = dataclasses.replace(earlier, survey=survey, problem=fresh.problem)
+    if rows.learner.dual is None:
+        return state
+    # Dual variables are a valid start for another c or other row weights, but they then stand
+    # for other weights.
+    equal = jax.tree.leaves(jax.tree.map(jnp.array_equal, fresh.problem, earlier.problem))
+    weights = jax.lax.cond(
+        jnp.all(jnp.stack(equal)), lambda state: state.weights, rows.weights_from_memory, state
+    )
+    return dataclasses.replace(state, weights=weights)
+
+
+def _check_resumable(fresh: State, earlier: State) -> None:
+    if (fresh.moments is None) != (earlier.moments is None):
+        raise HierjaxError("averaging cannot be switched on or off when going on from start")
+    if jax.tree.structure(fresh) != jax.tree.structure(earlier):
+        raise HierjaxError("start is the result of another kind of learner")
+    if len(fresh.weights) != len(earlier.weights):
+        raise HierjaxError(
+            f"start was trained on {len(earlier.weights)} features, but x has {len(fresh.weights)}"
+        )
+    for now, before in zip(jax.tree.leaves(fresh), jax.tree.leaves(earlier), strict=True):
+        if now.shape != before.shape:
+            raise HierjaxError(
+                f"start holds an array of shape {before.shape} where this call needs {now.shape}: "
+                "the hierarchy must stay the same, and for a learner with a memory, the rows too"
+            )
+
+
+@jax.jit
+def _mean_weights(state: State) -> jax.Array:
+    """The mean of w_1 = 0, ..., w_{T+1}, which is w_{T+1} - Σ t Δ_t / (T + 1)."""
+    assert state.moments is not None
+    return state.weights - state.moments / (state.steps + 1)

@@ -1,0 +1,170 @@
+"""What a learner is: a few pure functions and their settings.
+
+Every learner is linear in x, and one training step is always
+
+    scores = Wᵀx
+    update = learner.step(learner, scores, example, memory)
+    W += x ⊗ update.change
+
+All the types here take keywords only, so that they can gain fields.
+"""
+
+import dataclasses
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.typing import ArrayLike
+
+from hierjax.errors import HierjaxError
+from hierjax.hierarchy.graph import Graph
+from hierjax.hierarchy.passes import close, upward
+
+Survey = dict[str, jax.Array]
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, kw_only=True, eq=False)
+class Example:
+    """One training row, as a rule sees it. Where a rule gets all rows, each field gains an axis.
+
+    Attributes:
+        labels: bool[k], the nodes that are on, closed under ancestors.
+        specific: bool[k], the most specific of them.
+        squared_norm: ‖x‖².
+        weight: the row's weight. A step on a row of weight 0 has no effect.
+        step: in a step, its number t, from 1 and running on through the epochs.
+        survey: in a step, what the learner's `survey` found in all the training rows.
+    """
+
+    labels: jax.Array
+    specific: jax.Array
+    squared_norm: jax.Array
+    weight: jax.Array
+    step: jax.Array | None = None
+    survey: Survey | None = None
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, kw_only=True, eq=False)
+class Update:
+    """What one step returns.
+
+    Attributes:
+        change: float[width]; the engine adds x ⊗ change to the weights.
+        loss: what the row cost before the step, for the history.
+        memory: the row's new memory, if the learner has one.
+    """
+
+    change: jax.Array
+    loss: ArrayLike = 0.0
+    memory: Any = None
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Dual:
+    """The part of a learner that solves a dual problem, whose variables are its memory.
+
+    Attributes:
+        coefficients: `(learner, example, memory) -> float[width]`, the row's b in W = Σ x ⊗ b.
+        terms: `(learner, scores, example, memory) -> (primal, dual)`, the row's shares of the
+            two objectives.
+    """
+
+    coefficients: Callable[..., jax.Array]
+    terms: Callable[..., tuple[jax.Array, jax.Array]]
+
+
+def _no_memory(learner: "Learner", example: Example) -> None:
+    return None
+
+
+def _no_survey(learner: "Learner", examples: Example) -> Survey:
+    return {}
+
+
+def _as_they_are(learner: "Learner", scores: jax.Array, survey: Survey) -> jax.Array:
+    return scores
+
+
+def _positive_and_ancestors(learner: "Learner", scores: jax.Array) -> jax.Array:
+    return close(learner.tree, scores > 0)
+
+
+def _best_at_or_below(learner: "Learner", scores: jax.Array) -> jax.Array:
+    return upward(learner.tree.edges, scores, jnp.maximum)
+
+
+@jax.tree_util.register_pytree_node_class
+@dataclasses.dataclass(frozen=True, kw_only=True, eq=False)
+class Learner:
+    """A learning method with its settings, as a pytree.
+
+    The hierarchy's arrays and the settings are its leaves, and all else is static. Use functions
+    of a module, not closures: a new function means a new compilation.
+
+    Attributes:
+        tree: the hierarchy; its names are dropped.
+        settings: numbers or arrays, kept as float32. They may be traced.
+        options: static choices, such as the name of a loss.
+        step: `(learner, scores, example, memory) -> Update`, on one row.
+        solve: in place of `step`, `(learner, x, examples, weights, tol) -> (weights, residual)`
+            on all rows at once.
+        width: the number of weight vectors, k by default.
+        average: whether `fit` returns the mean of the weights over all steps, by default.
+        init_memory: `(learner, example) -> pytree`, what is kept for one row between its steps.
+        survey: `(learner, examples) -> {name: bool array}`, facts about all the training rows.
+            When training goes on, a fact that was true stays true.
+        read_out: `(learner, Wᵀx [m, width], survey) -> scores [m, k]`.
+        decode: `(learner, scores) -> bool[m, k]`. By default, positive nodes and their ancestors.
+        confidence: `(learner, scores) -> float[m, k]`, by which nodes can be ranked across rows.
+            By default, the best score at or below each node.
+        dual: the `Dual`, if there is one; `fit` then stops by the duality gap.
+    """
+
+    tree: Graph
+    settings: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    options: Mapping[str, Hashable] = dataclasses.field(default_factory=dict)
+    step: Callable[..., Update] | None = None
+    solve: Callable[..., tuple[jax.Array, jax.Array]] | None = None
+    width: int = 0
+    average: bool = False
+    init_memory: Callable[..., Any] = _no_memory
+    survey: Callable[..., Survey] = _no_survey
+    read_out: Callable[..., jax.Array] = _as_they_are
+    decode: Callable[..., jax.Array] = _positive_and_ancestors
+    confidence: Callable[..., jax.Array] = _best_at_or_below
+    dual: Dual | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.tree, Graph):
+            raise HierjaxError(f"tree must be a Hierarchy; got {type(self.tree).__name__}")
+        if (self.step is None) == (self.solve is None):
+            raise HierjaxError("a learner needs either a step or a solve function")
+        settings = {name: jnp.asarray(value, jnp.float32) for name, value in self.settings.items()}
+        vars(self).update(
+            tree=self.tree.graph, settings=settings, width=self.width or len(self.tree)
+        )
+
+    def tree_flatten(self) -> tuple[tuple[Any, Any], Hashable]:
+        static = {**vars(self), "options": tuple(sorted(self.options.items()))}
+        return (static.pop("tree"), static.pop("settings")), tuple(sorted(static.items()))
+
+    @classmethod
+    def tree_unflatten(cls, static: Any, leaves: Any) -> "Learner":
+        # JAX rebuilds pytrees around all kinds of leaves, which `__post_init__` could not convert.
+        learner = object.__new__(cls)
+        vars(learner).update(static, tree=leaves[0], settings=leaves[1])
+        vars(learner).update(options=dict(learner.options))
+        return learner
+
+
+def positive(name: str, value: ArrayLike) -> ArrayLike:
+    """Returns a setting that must be one positive number, after such checks as tracing allows."""
+    if np.ndim(value):
+        raise HierjaxError(f"{name} must be one number; to try several, use jax.vmap")
+    if not isinstance(value, jax.core.Tracer) and not 0 < np.asarray(value) < np.inf:
+        raise HierjaxError(f"{name} must be positive and finite; got {value}")
+    return value

@@ -1,0 +1,54 @@
+"""What training carries, and what it returns."""
+
+import dataclasses
+from typing import Any
+
+import jax
+
+from hierjax.engine.learner import Survey
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False)
+class Params:
+    """All that prediction needs besides the learner. Opaque: read it with `weight_matrix`."""
+
+    weights: jax.Array  # [d, padded width]
+    survey: Survey
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False)
+class State:
+    """All that training needs to go on. Opaque."""
+
+    weights: jax.Array  # [d, padded width], after the last step
+    moments: jax.Array | None  # Σ t Δ_t over the steps, from which their mean follows
+    memory: Any  # a pytree with an entry for each row
+    survey: Survey
+    problem: Any  # for a dual learner, the settings and rows under which memory gives weights
+    steps: jax.Array
+    epochs: jax.Array
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, kw_only=True, eq=False)
+class Result:
+    """What `fit` returns.
+
+    Attributes:
+        params: for `scores` and `predict`.
+        state: for going on, with `fit(..., start=result)`.
+        history: float[epochs] by name, NaN for the epochs that `tol` saved. "loss" is the mean
+            loss that rows met before their steps, and "updates" the number of steps that changed
+            the weights. With `tol`, a dual learner adds "primal", "dual" and their relative "gap".
+            A learner that solves for its weights has "residual" alone.
+        epochs: how many epochs this call ran.
+        converged: whether it reached `tol`; false without one.
+    """
+
+    params: Params
+    state: State
+    history: dict[str, jax.Array]
+    epochs: jax.Array
+    converged: jax.Array

@@ -1,0 +1,167 @@
+"""The hierarchy that users hold: a graph with an id and a display name for each node."""
+
+import dataclasses
+import functools
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any, Self
+
+import jax
+import numpy as np
+import scipy.sparse
+from numpy.typing import ArrayLike
+
+from hierjax.errors import HierjaxError, suggestion
+from hierjax.hierarchy.graph import Graph, build_graph
+from hierjax.hierarchy.passes import most_specific
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Hierarchy(Graph):
+    """A tree or DAG of k labels under an implicit root, which has no column.
+
+    Attributes:
+        ids: what identifies each column's node.
+        names: what to call each node; names may repeat.
+        parents: int[k], each node's parent, or -1 for the root. Of several parents this is the
+            deepest, and learners that need a tree use this one.
+        depths: int[k], the longest path from the root; top nodes have 1.
+
+    >>> tree = Hierarchy.from_paths(["A: B: C", "A: B: D"])
+    >>> tree.ids
+    ('A', 'A: B', 'A: B: C', 'A: B: D')
+    >>> y = tree.encode([["A: B: D"], ["A"]])
+    >>> y.astype(int).tolist()
+    [[1, 1, 0, 1], [1, 0, 0, 0]]
+    >>> tree.decode(y)
+    [['A: B: D'], ['A']]
+    """
+
+    ids: tuple[Any, ...] = dataclasses.field(metadata={"static": True})
+    names: tuple[str, ...] = dataclasses.field(metadata={"static": True})
+
+    @classmethod
+    def from_paths(cls, paths: Iterable[str | Sequence[str]], *, separator: str = ": ") -> Self:
+        """A tree from paths, each a string with separators or a sequence of names.
+
+        A node's id is its whole path, so `A: Other` and `B: Other` differ. Columns are in order
+        of first appearance.
+        """
+        if isinstance(paths, str):
+            raise HierjaxError(f"paths must be a list of paths, not the one string {paths!r}")
+        names: dict[str, str] = {}
+        edges = []
+        for path in paths:
+            parts = path.split(separator) if isinstance(path, str) else [*map(str, path)]
+            if not parts or not all(part.strip() for part in parts):
+                raise HierjaxError(f"the path {path!r} has an empty name in it")
+            parent = None
+            for part in parts:
+                node = part if parent is None else parent + separator + part
+                if node not in names:
+                    names[node] = part.strip()
+                    edges.append((parent, node))
+                parent = node
+        return cls.from_edges(edges, names=names)
+
+    @classmethod
+    def from_edges(
+        cls, edges: Iterable[Sequence[Hashable]], *, names: Mapping[Any, str] | None = None
+    ) -> Self:
+        """A tree or DAG from (parent, child) pairs of ids. A parent of `None` is the root.
+
+        Columns are in order of first appearance. `names` maps ids to display names.
+        """
+        columns: dict[Hashable, int] = {}
+        pairs = []
+        for edge in edges:
+            if isinstance(edge, str) or len(edge) != 2 or edge[1] is None:
+                raise HierjaxError(f"an edge must be a (parent, child) pair; got {edge!r}")
+            ends = [
+                columns.setdefault(_plain(end), len(columns)) for end in edge if end is not None
+            ]
+            if len(ends) == 2:
+                pairs.append((ends[0], ends[1]))
+        return cls._build(list(columns), pairs, names or {})
+
+    @classmethod
+    def from_parents(cls, parents: ArrayLike, *, ids: Sequence[Hashable] | None = None) -> Self:
+        """A tree from each column's parent, with -1 for the root. Ids default to 0, 1, ..."""
+        array = np.asarray(parents)
+        if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
+            raise HierjaxError(
+                f"parents must be a vector of integers; got {array.dtype} of shape {array.shape}"
+            )
+        for node in np.flatnonzero((array < -1) | (array >= len(array)))[:1]:
+            raise HierjaxError(
+                f"parents[{node}] is {array[node]}, but must lie between -1 and {len(array) - 1}"
+            )
+        ids = range(len(array)) if ids is None else [*map(_plain, ids)]
+        if not len(ids) == len(set(ids)) == len(array):
+            raise HierjaxError(f"ids must hold {len(array)} distinct values, one for each node")
+        pairs = [(parent, node) for node, parent in enumerate(array.tolist()) if parent >= 0]
+        return cls._build(ids, pairs, {})
+
+    @classmethod
+    def _build(
+        cls, ids: Sequence[Hashable], pairs: list[tuple[int, int]], names: Mapping[Any, str]
+    ) -> Self:
+        if not ids:
+            raise HierjaxError("a hierarchy needs at least one node")
+        display = tuple(names.get(node, str(node)) for node in ids)
+        return cls(**vars(build_graph(ids, pairs)), ids=tuple(ids), names=display)
+
+    def __repr__(self) -> str:
+        return f"Hierarchy({len(self.ids):,} nodes, {'a tree' if self.is_tree else 'a DAG'})"
+
+    def index(self, node: Hashable) -> int:
+        """The column of the node with this id."""
+        if node not in self._columns:
+            hint = suggestion(str(node), map(str, self.ids))
+            raise HierjaxError(f"the hierarchy has no label {node!r}{hint}")
+        return self._columns[node]
+
+    def encode(self, labels: Iterable[Iterable[Hashable] | Hashable]) -> np.ndarray:
+        """bool[m, k], closed under ancestors, from each row's ids or its one id."""
+        rows = list(labels)
+        y = np.zeros((len(rows), len(self)), bool)
+        for number, row in enumerate(rows):
+            several = isinstance(row, Iterable) and not isinstance(row, str)
+            try:
+                columns = [self.index(node) for node in (row if several else [row])]  # type: ignore[union-attr]
+            except HierjaxError as error:
+                raise HierjaxError(f"row {number}: {error}") from None
+            y[number, list(self._with_ancestors(columns))] = True
+        return y
+
+    def decode(self, y: Any) -> list[list[Any]]:
+        """The ids of each row's most specific nodes, from an indicator matrix [m, k]."""
+        y = y.toarray() if scipy.sparse.issparse(y) else np.asarray(y)
+        if y.ndim != 2:
+            raise HierjaxError(f"y must be a matrix of rows by nodes; got shape {y.shape}")
+        specific = np.asarray(most_specific(self.graph, y))
+        return [[self.ids[node] for node in np.flatnonzero(row)] for row in specific]
+
+    @functools.cached_property
+    def _columns(self) -> dict[Hashable, int]:
+        return {node: column for column, node in enumerate(self.ids)}
+
+    @functools.cached_property
+    def _all_parents(self) -> list[list[int]]:
+        parents: list[list[int]] = [[] for _ in self.ids]
+        for parent, child in np.transpose(self.edges).tolist():
+            parents[child].append(parent)
+        return parents
+
+    def _with_ancestors(self, columns: list[int]) -> set[int]:
+        found: set[int] = set()
+        while columns:
+            if (column := columns.pop()) not in found:
+                found.add(column)
+                columns += self._all_parents[column]
+        return found
+
+
+def _plain(node: Hashable) -> Hashable:
+    """Python's own string or integer in place of NumPy's."""
+    return node.item() if isinstance(node, np.generic) else node

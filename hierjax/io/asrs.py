@@ -1,0 +1,118 @@
+"""Exports of NASA's ASRS Database Online."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from hierjax.errors import HierjaxError, counted, listing, warn
+from hierjax.io.corpus import Columns, Corpus, Label, fold, labels_in_cell
+from hierjax.io.delimited import Header, read_records
+
+SOURCE = "an ASRS export"
+
+# The export joins a major and a minor class with a mere space, so the majors must be known.
+_MAJORS = (
+    "Aircraft Equipment Problem",
+    "Airspace Violation",
+    "ATC Issue",
+    "Conflict",
+    "Deviation - Altitude",
+    "Deviation - Speed",
+    "Deviation - Track / Heading",
+    "Deviation / Discrepancy - Procedural",
+    "Flight Deck / Cabin / Aircraft Event",
+    "Ground Event / Encounter",
+    "Ground Excursion",
+    "Ground Incursion",
+    "Inflight Event / Encounter",
+    "No Specific Anomaly Occurred",
+    "Other",
+)
+_RENAMED = {"Deviation - Procedural": "Deviation / Discrepancy - Procedural"}
+_SPELLINGS = {name.casefold(): _RENAMED.get(name, name) for name in (*_MAJORS, *_RENAMED)}
+_ANOMALY = re.compile(rf"({'|'.join(map(re.escape, _SPELLINGS))})(?::? (.*))?", re.IGNORECASE)
+# Commas are exported as semicolons, which also separate the labels.
+_LOST_COMMA = re.compile(r"(Ground Conflict); ?(?=Critical|Less Severe)", re.IGNORECASE)
+
+
+def is_asrs(header: Header) -> bool:
+    """Whether this row names the columns of an export."""
+    names = {*map(_field, header.names)}
+    return {"acn", "narrative"} <= names and "labels" not in names
+
+
+def read_asrs(text: str, path: str, columns: Columns, header: Header) -> Corpus:
+    """Reads the narratives and anomalies. The synopsis is the analyst's, and gives the label away."""
+    records = read_records(text, path, header)
+    fields = [*map(_field, header.names)]
+
+    def joined(names: Sequence[str], separator: str) -> list[str]:
+        for name in names:
+            if _field(name) not in fields:
+                raise HierjaxError(
+                    f"{path}: this ASRS export has no column {name!r}. Its last columns are "
+                    f"{listing(header.names[-16:], most=16)}"
+                )
+        indices = [index for index, field in enumerate(fields) if field in map(_field, names)]
+        return [
+            separator.join(filter(None, map(cells.__getitem__, indices))) for _, cells in records
+        ]
+
+    chosen = Columns(
+        text=columns.text or ["Narrative"],
+        labels=(columns.labels or ["Anomaly"]) if columns.need_labels else [],
+        id=columns.id or ["ACN"],
+    )
+    split = split_anomalies if [*map(_field, chosen.labels)] == ["anomaly"] else labels_in_cell
+    labels = [*map(split, joined(chosen.labels, ";"))]
+    unknown = {label for row in labels for label in row if isinstance(label, str)}
+    if unknown and split is split_anomalies:
+        warn(f"{path}: no known major class, so kept as top nodes: {listing(sorted(unknown))}")
+    ids = [number.strip().removesuffix(".0") for number in joined(chosen.id, " ")]
+    return Corpus(
+        inputs=joined(chosen.text, "\n"),
+        labels=labels,
+        ids=[number or None for number in ids],
+        places=[f"{path}, line {line}" for line, _ in records],
+        sources=[f"{path}: {SOURCE}; {chosen.describe()}"],
+        columns=chosen,
+        test=np.array([number.isdecimal() and int(number[-30:]) % 3 == 0 for number in ids], bool),
+    )
+
+
+def split_anomalies(cell: str) -> list[Label]:
+    """(major, minor) paths. What follows `Other` is free text, and may hold semicolons."""
+    labels: list[Label] = []
+    for piece in _LOST_COMMA.sub(r"\1, ", " ".join(cell.split())).split(";"):
+        if match := _ANOMALY.fullmatch(piece.strip()):
+            major, minor = _SPELLINGS[match[1].casefold()], match[2]
+            labels.append((major, minor) if minor and major != "Other" else (major,))
+        elif piece.strip() and labels[-1:] != [("Other",)]:
+            labels.append(piece.strip())
+    return labels
+
+
+def coded_reports(corpus: Corpus, exported: Sequence[bool]) -> Corpus:
+    """Of the rows from exports, keeps the first with each ACN that an analyst has coded."""
+    seen, kept, repeats, uncoded = set(), [], 0, []
+    for row, number in enumerate(corpus.ids):
+        if not exported[row]:
+            kept.append(row)
+        elif number is not None and number in seen:
+            repeats += 1
+        elif not corpus.labels[row]:
+            uncoded.append(corpus.places[row])
+        else:
+            seen.add(number)
+            kept.append(row)
+    if repeats:
+        warn(f"left out {counted(repeats, 'ASRS row')} with the ACN of an earlier row")
+    if uncoded:
+        warn(f"left out {counted(len(uncoded), 'uncoded ASRS row')}, the first at {uncoded[0]}")
+    return corpus.take(kept)
+
+
+def _field(name: str) -> str:
+    """A column's own name, without the group or the number that merged headers give it."""
+    return re.sub(r"^.* \| |\.\d+$", "", fold(name))

@@ -1,0 +1,138 @@
+"""CSV, and its kin with tabs, semicolons or bars."""
+
+import contextlib
+import csv
+import dataclasses
+import io
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from hierjax.errors import HierjaxError, counted, warn
+from hierjax.io.corpus import Columns, Corpus, fold, labels_in_cell, labels_in_levels
+
+SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"}
+_HEADER_WITHIN = 20  # rows
+
+Record = tuple[int, list[str]]  # the line on which a row starts, and its cells
+
+
+@dataclasses.dataclass(frozen=True)
+class Header:
+    """A row that may name the columns, if the file has this separator."""
+
+    separator: str
+    line: int
+    last_line: int
+    names: list[str]
+
+
+def possible_headers(text: str) -> list[Header]:
+    """The first rows under each separator: from the top, and of one line the widest first."""
+    headers = []
+    for separator in SEPARATORS:
+        reader, line = _reader(io.StringIO(text[: 1 << 20]), separator, False), 1
+        for cells in itertools.islice(reader, _HEADER_WITHIN):
+            if any(names := [cell.strip() for cell in cells]):
+                headers.append(Header(separator, line, reader.line_num, names))
+            line = reader.line_num + 1
+    return sorted(headers, key=lambda header: (header.line, -len(header.names)))
+
+
+def read_delimited(text: str, path: str, columns: Columns, headers: list[Header]) -> Corpus:
+    """Reads the table under the first row that has the columns wanted."""
+    header, chosen = _find_header(path, columns, headers)
+    if above := [other.line for other in headers if other.line < header.line]:
+        warn(
+            f"{path}: the header is on line {header.line}; skipped {counted(len(set(above)), 'row')} above it"
+        )
+    records = read_records(text, path, header)
+    places = [f"{path}, line {line}" for line, _ in records]
+
+    def cells_of(names: Sequence[str]) -> list[list[str]]:
+        indices = [header.names.index(name) for name in names]
+        return [[cells[index] for index in indices] for _, cells in records]
+
+    return Corpus(
+        inputs=["\n".join(cells) for cells in cells_of(chosen.text)],
+        labels=[
+            labels_in_cell(cells[0]) if len(cells) == 1 else labels_in_levels(cells, place)
+            for cells, place in zip(cells_of(chosen.labels), places, strict=True)
+        ],
+        ids=[cells[0].strip() if cells else None for cells in cells_of(chosen.id)],
+        places=places,
+        sources=[f"{path}: a table with {SEPARATORS[header.separator]}; {chosen.describe()}"],
+        columns=chosen,
+    )
+
+
+def _find_header(path: str, columns: Columns, headers: list[Header]) -> tuple[Header, Columns]:
+    for header in headers:
+        with contextlib.suppress(HierjaxError):
+            return header, columns.choose(header.names, path)
+    if not headers:
+        raise HierjaxError(f"{path}: the table is blank, so there are no rows")
+    # No row will do, so complain of the one that comes closest.
+    wanted = {*map(fold, [*columns.text, *columns.labels, "text", "labels"])}
+    closest = max(headers, key=lambda header: len(wanted.intersection(map(fold, header.names))))
+    return closest, columns.choose(closest.names, f"{path}, line {closest.line}")
+
+
+def read_records(text: str, path: str, header: Header) -> list[Record]:
+    """The rows under a header, each with as many cells as it has."""
+    width, last_line = len(header.names), text.rstrip().count("\n") + 1
+    records, blank, repeated, short = [], [], [], []
+    for line, cells in _records(text, path, header):
+        # In a table of one column, an empty text is written as "".
+        if not any(map(str.strip, cells)) and not len(cells) == width == 1:
+            blank += [line] * (header.line + 1 < line <= last_line)
+        elif cells[0].strip() == header.names[0] and [*map(str.strip, cells)] == header.names:
+            repeated.append(line)
+        elif any(map(str.strip, cells[width:])):
+            raise HierjaxError(
+                f"{path}, line {line}: the row has {len(cells)} cells, but the header has {width}; "
+                f"a cell that holds {SEPARATORS[header.separator]} needs double quotes around it"
+            )
+        else:
+            short += [line] * (len(cells) < width)
+            records.append((line, cells + [""] * (width - len(cells))))
+    for lines, what in [
+        (blank, "skipped as blank"),
+        (repeated, "skipped for repeating the header"),
+        (short, "shorter than the header, filled up with blank cells"),
+    ]:
+        if lines:
+            warn(f"{path}: {counted(len(lines), 'row')} {what}, the first on line {lines[0]}")
+    return records
+
+
+def _records(text: str, path: str, header: Header) -> Iterator[Record]:
+    """The rows under a header. One with stray quotes passes if its line has the right cells."""
+    lines = text.split("\n")
+    at = header.last_line
+    while at < len(lines):
+        reader = _reader((lines[n] + "\n" for n in range(at, len(lines))), header.separator, True)
+        start = at
+        try:
+            for cells in reader:
+                yield at + 1, cells
+                at = start + reader.line_num
+        except csv.Error:
+            yield at + 1, _despite_quotes(lines[at], f"{path}, line {at + 1}", header)
+            at += 1
+
+
+def _despite_quotes(line: str, place: str, header: Header) -> list[str]:
+    """ASRS does not double the quotes in a cell, and many files with tabs do not quote at all."""
+    if header.separator == "\t":
+        cells = line.split("\t")
+    else:
+        cells = next(_reader([line + "\n"], header.separator, False))
+    if len(cells) != len(header.names) or cells[-1].endswith("\n"):
+        raise HierjaxError(f"{place}: a double quote is not closed, or not doubled inside a cell")
+    return cells
+
+
+def _reader(lines: Iterable[str], separator: str, strict: bool) -> Any:
+    csv.field_size_limit(2**31 - 1)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)

@@ -1,0 +1,125 @@
+"""Recognising what a file holds, and joining several files."""
+
+import dataclasses
+import itertools
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import scipy.sparse
+
+from hierjax.errors import HierjaxError, counted, listing, warn
+from hierjax.hierarchy.named import Hierarchy
+from hierjax.io import asrs
+from hierjax.io.corpus import Columns, Corpus
+from hierjax.io.delimited import possible_headers, read_delimited
+from hierjax.io.edges import Edge, read_edges
+from hierjax.io.files import PathLike, read_text
+from hierjax.io.jsonl import read_jsonl
+from hierjax.io.libsvm import looks_like_libsvm, read_libsvm
+from hierjax.io.obo import Term, looks_like_obo, read_terms
+
+
+class TaxonomyAsCorpusError(HierjaxError):
+    """A taxonomy was given where examples belong."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Taxonomy:
+    """A hierarchy that the user gave, and the other ids under which its nodes are known."""
+
+    hierarchy: Hierarchy
+    aliases: dict[str, str] = dataclasses.field(default_factory=dict)
+
+
+def read_corpus(paths: Sequence[PathLike], columns: Columns) -> Corpus:
+    """Reads files of examples as one corpus. Each is recognised by its content."""
+    parts, exported = [], []
+    for path in map(str, paths):
+        part, is_export = _read_file(path, columns)
+        if not len(part):
+            warn(f"{path}: has no rows")
+        if parts and part.is_text != parts[0].is_text:
+            raise HierjaxError(f"{path} and {paths[0]} do not go together: only one holds texts")
+        parts.append(part)
+        exported += [is_export] * len(part)
+    corpus = _joined(parts)
+    if columns.need_labels and any(exported):
+        corpus = asrs.coded_reports(corpus, exported)
+    if not len(corpus):
+        raise HierjaxError(f"there are no rows in {listing(map(str, paths))}")
+    return corpus
+
+
+def _read_file(path: str, columns: Columns) -> tuple[Corpus, bool]:
+    text = read_text(path)
+    if looks_like_obo(text):
+        raise TaxonomyAsCorpusError(
+            f"{path}: is a taxonomy without examples; give it as --hierarchy"
+        )
+    if re.match(r"\s*(\[\s*)?\{", text) or re.search(r"\.(jsonl|ndjson)(\.\w+)?$", path):
+        return read_jsonl(text, path, columns), False
+    headers = possible_headers(text)
+    for header in filter(asrs.is_asrs, headers):
+        return asrs.read_asrs(text, path, columns, header), True
+    try:
+        return read_delimited(text, path, columns, headers), False
+    except HierjaxError:
+        if looks_like_libsvm(text) or re.search(r"\.(lib)?svm(\.\w+)?$", path):
+            return read_libsvm(text, path), False
+        raise
+
+
+def _joined(parts: list[Corpus]) -> Corpus:
+    def chained(field: str) -> list:
+        return list(itertools.chain.from_iterable(getattr(part, field) for part in parts))
+
+    if parts[0].is_text:
+        inputs = chained("inputs")
+    else:
+        width = max(part.inputs.shape[1] for part in parts)
+        for part in parts:
+            part.inputs.resize(len(part), width)
+        inputs = scipy.sparse.vstack([part.inputs for part in parts], format="csr")
+    has_split = all(part.test is not None for part in parts)
+    return Corpus(
+        inputs=inputs,
+        labels=chained("labels"),
+        ids=chained("ids"),
+        places=chained("places"),
+        sources=chained("sources"),
+        columns=parts[0].columns,
+        test=np.array(chained("test"), bool) if has_split else None,
+    )
+
+
+def read_taxonomy(path: PathLike) -> Taxonomy:
+    """Reads an OBO ontology or an edge list."""
+    text, path = read_text(path), str(path)
+    terms: list[Term] = []
+    if looks_like_obo(text):
+        terms = _current(read_terms(text, path), path)
+        edges: list[Edge] = [(None, term.id) for term in terms]
+        edges += [(parent, term.id) for term in terms for parent in term.parents]
+    else:
+        edges = read_edges(text, path)
+    try:
+        tree = Hierarchy.from_edges(
+            edges, names={term.id: term.name for term in terms if term.name}
+        )
+    except HierjaxError as error:
+        raise HierjaxError(f"{path}: {error}") from None
+    return Taxonomy(tree, {other: term.id for term in terms for other in term.other_ids})
+
+
+def _current(terms: list[Term], path: str) -> list[Term]:
+    current = [term for term in terms if not term.obsolete]
+    if len(current) < len(terms):
+        warn(f"{path}: left out {counted(len(terms) - len(current), 'obsolete term')}")
+    undefined = {parent for term in current for parent in term.parents}
+    undefined -= {term.id for term in current}
+    if undefined:
+        warn(
+            f"{path}: parents that it does not define became top nodes: {listing(sorted(undefined))}"
+        )
+    return current

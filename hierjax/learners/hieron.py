@@ -1,0 +1,161 @@
+"""Hieron (Dekel, Keshet and Singer), the single-label learner that MultiHieron extends.
+
+Equation numbers are those of Woolam and Khan. P(v) is the path from the root to v.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.typing import ArrayLike
+
+from hierjax import decoding, xla
+from hierjax.engine.learner import Example, Learner, Survey, Update
+from hierjax.errors import HierjaxError
+from hierjax.hierarchy.graph import Graph
+from hierjax.hierarchy.passes import close, path_sums, subtree_sums, upward
+from hierjax.xla import Array
+
+
+def hieron(
+    tree: Graph,
+    *,
+    batch: bool = False,
+    threshold: ArrayLike = 0.0,
+    candidates: ArrayLike | None = None,
+) -> Learner:
+    """Hieron: after each mistake, the least change that puts the true label √γ ahead.
+
+    A row with several labels offers them one after another. For the paper's two baselines,
+    transform the data with `learners.single_label_rows` or `learners.serial_rows`.
+
+    Args:
+        tree: the hierarchy.
+        batch: train against the label that violates its margin most, and average the weights.
+        threshold: T for `predict`, which always returns the best label, and at 0 no other.
+        candidates: bool[k], the nodes that may be labels. By default, those that are in training.
+    """
+    return family_learner(tree, _step, {"batch": batch}, threshold, candidates)
+
+
+def label_scores(tree: Graph, node_scores: Array) -> jax.Array:
+    """S(v), the sum of wᵘ·x over the nodes u in P(v) (eq. 1): float[..., k] to float[..., k]."""
+    return path_sums(tree, node_scores)
+
+
+def margin_loss(margin: ArrayLike, cost: ArrayLike) -> jax.Array:
+    """L = max(0, √γ - margin), where γ is the cost of the mistake (eq. 3 and 6)."""
+    return jnp.maximum(0, jnp.sqrt(cost) - margin)
+
+
+def step_size(loss: ArrayLike, length: ArrayLike, squared_norm: ArrayLike) -> jax.Array:
+    """α = L / (γ ‖x‖²) (eq. 8), with γ as `length`; 0 if the denominator is."""
+    curvature = jnp.multiply(length, squared_norm)
+    return jnp.where(curvature > 0, loss / jnp.where(curvature > 0, curvature, 1), 0)
+
+
+def hieron_update(
+    tree: Graph, node_scores: Array, label: ArrayLike, rival: ArrayLike, squared_norm: ArrayLike
+) -> Update:
+    """Algorithm 1's update for two columns: up along P(label), down along P(rival)."""
+    direction = subtree_sums(tree, _one_hot(tree, label) - _one_hot(tree, rival))
+    distance = jnp.sum(jnp.abs(direction))
+    loss = margin_loss(jnp.sum(direction * node_scores), distance)
+    return Update(change=step_size(loss, distance, squared_norm) * direction, loss=loss)
+
+
+def distances_from(tree: Graph, label: ArrayLike) -> jax.Array:
+    """γ(label, v) in the tree, for every node v: float[k]."""
+    on_path = subtree_sums(tree, _one_hot(tree, label))
+    # Each step down from the root nears the label while on its path, and leaves it otherwise.
+    return jnp.sum(on_path) + path_sums(tree, 1 - 2 * on_path)
+
+
+def _one_hot(tree: Graph, node: ArrayLike) -> jax.Array:
+    return (jnp.arange(len(tree)) == node).astype(jnp.float32)
+
+
+def _step(learner: Learner, scores: jax.Array, example: Example, memory: None) -> Update:
+    tree = learner.tree
+
+    def learn_next(carry: Any) -> Any:
+        waiting, change, loss = carry
+        label = xla.first(waiting)
+        node_scores = scores + example.squared_norm * change
+        threat = candidate_scores(learner, node_scores, example.survey)
+        if learner.options["batch"]:
+            threat += jnp.sqrt(distances_from(tree, label))
+        update = hieron_update(tree, node_scores, label, xla.argmax(threat), example.squared_norm)
+        waiting &= jnp.arange(len(tree)) != label
+        return waiting, change + example.weight * update.change, loss + update.loss
+
+    start = (example.specific & (example.squared_norm > 0), jnp.zeros_like(scores), jnp.float32(0))
+    _, change, loss = jax.lax.while_loop(lambda carry: jnp.any(carry[0]), learn_next, start)
+    return Update(change=change, loss=loss)
+
+
+# What follows is shared with MultiHieron.
+
+
+def family_learner(
+    tree: Graph,
+    step: Callable[..., Update],
+    options: dict[str, Any],
+    threshold: ArrayLike,
+    candidates: ArrayLike | None,
+) -> Learner:
+    """A learner that ranks candidate labels by their label scores."""
+    traced = isinstance(threshold, jax.core.Tracer)
+    if np.ndim(threshold) or not (traced or 0 <= np.asarray(threshold) <= 1):
+        raise HierjaxError(f"threshold must be one number between 0 and 1; got {threshold}")
+    settings = {"threshold": threshold}
+    if candidates is not None:
+        settings["candidates"] = candidates = jnp.asarray(candidates)
+        tree.check_columns("candidates", candidates)
+    return Learner(
+        tree=tree,
+        settings=settings,
+        options=options,
+        step=step,
+        average=options["batch"],
+        survey=_survey,
+        read_out=candidate_scores,
+        decode=_decode,
+        confidence=_confidence,
+    )
+
+
+def candidate_scores(learner: Learner, node_scores: jax.Array, survey: Survey | None) -> jax.Array:
+    """Label scores, with -inf for the nodes that are no candidates."""
+    assert survey is not None
+    candidates = jnp.broadcast_to(survey["candidates"], node_scores.shape)
+    return jnp.where(candidates, label_scores(learner.tree, node_scores), -jnp.inf)
+
+
+def entry_levels(tree: Graph, scores: jax.Array) -> jax.Array:
+    """The lowest threshold at which `predict` switches each node on: float[m, k]."""
+    levels = decoding.cumulative_shares(tree, scores)
+    return upward(tree.edges, jnp.where(_best(scores), 0, levels), jnp.minimum)
+
+
+def _survey(learner: Learner, examples: Example) -> Survey:
+    if "candidates" in learner.settings:
+        return {"candidates": learner.settings["candidates"] > 0}
+    return {"candidates": jnp.any(examples.specific & (examples.weight[:, None] > 0), axis=0)}
+
+
+def _best(scores: jax.Array) -> jax.Array:
+    best = jax.nn.one_hot(jnp.argmax(scores, axis=-1), scores.shape[-1], dtype=bool)
+    return best & (scores > -jnp.inf)
+
+
+def _decode(learner: Learner, scores: jax.Array) -> jax.Array:
+    chosen = decoding.threshold(learner.tree, scores, learner.settings["threshold"])
+    return close(learner.tree, chosen | _best(scores))
+
+
+def _confidence(learner: Learner, scores: jax.Array) -> jax.Array:
+    """The room left under the threshold. Label scores do not compare between rows."""
+    return learner.settings["threshold"] - entry_levels(learner.tree, scores)

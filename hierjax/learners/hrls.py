@@ -1,0 +1,44 @@
+"""H-RLS (Cesa-Bianchi and others): regularised least squares per node, on its parent's rows.
+
+The original also puts the query x into the matrix that it inverts. By Sherman and Morrison, that
+only divides the score by a positive number, so its decisions are those of ridge regression.
+"""
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+from hierjax import decoding
+from hierjax.engine.features import Features
+from hierjax.engine.learner import Example, Learner, positive
+from hierjax.engine.ridge import ridge
+from hierjax.hierarchy.graph import Graph
+from hierjax.hierarchy.passes import of_parent
+from hierjax.learners.svm import weakest_on_path
+
+
+def hrls(tree: Graph, *, c: ArrayLike = 1.0) -> Learner:
+    """H-RLS: each node minimises ‖w‖² + c Σ (w·x - v)², with v = ±1, and predicts top-down.
+
+    One epoch solves it. The original has c = 1 and rows of unit norm; x is used as it is given.
+    """
+    return Learner(
+        tree=tree,
+        settings={"c": positive("c", c)},
+        solve=_solve,
+        decode=_decode,
+        confidence=weakest_on_path,
+    )
+
+
+def _solve(
+    learner: Learner, x: Features, examples: Example, weights: jax.Array, tol: jax.Array | None
+) -> tuple[jax.Array, jax.Array]:
+    has_parent = of_parent(learner.tree, examples.labels, root=True)
+    importance = learner.settings["c"] * examples.weight[:, None] * has_parent
+    return ridge(x, 2 * jnp.float32(examples.labels) - 1, importance, weights, tol)
+
+
+def _decode(learner: Learner, scores: jax.Array) -> jax.Array:
+    # A node without rows scores exactly 0, and stays off.
+    return decoding.top_down(learner.tree, jnp.where(scores > 0, scores, -1))

@@ -1,0 +1,106 @@
+"""MultiHieron (Woolam and Khan): one update for all of an example's labels at once.
+
+For true labels Y and predicted labels Z, let a and b count the labels of each at or below a node.
+The paper mixes two differences, by multiplicity, d = a - b, and by union, u = [a > 0] - [b > 0].
+That leaves three readings of its update, in which γ is the number of non-zeros of u:
+
+    reading   margin   direction   denominator
+    H         d·s      u           γ ‖x‖²        as printed, with its signs repaired
+    M         d·s      d           ‖d‖² ‖x‖²     the exact solution of eq. 7
+    U         u·s      u           γ ‖x‖²        the one for which Theorem 4.1 holds
+"""
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+from hierjax import xla
+from hierjax.engine.learner import Example, Learner, Update
+from hierjax.errors import HierjaxError, check_choice
+from hierjax.hierarchy.graph import Graph
+from hierjax.hierarchy.passes import subtree_sums
+from hierjax.learners.hieron import candidate_scores, family_learner, margin_loss, step_size
+from hierjax.learners.pairing import PAIRINGS, pairing_cost
+from hierjax.xla import Array
+
+READINGS = ("H", "M", "U")
+
+
+def multihieron(
+    tree: Graph,
+    *,
+    reading: str = "H",
+    batch: bool = False,
+    pairing: str = "exact",
+    threshold: ArrayLike = 0.0,
+    candidates: ArrayLike | None = None,
+) -> Learner:
+    """MultiHieron: predicts as many labels as a row has, and corrects them together.
+
+    Args:
+        tree: the hierarchy.
+        reading: "H" is the most accurate, but has no bound and on rare data never settles. "M"
+            has a mistake bound. "U" can ignore a mistake.
+        batch: put the pairing cost in place of γ, and average the weights.
+        pairing: for `batch`, "exact" or the paper's "greedy".
+        threshold: T for `predict`, which always returns the best label, and at 0 no other.
+            `hierjax.train` chooses it on held-out rows.
+        candidates: bool[k], the nodes that may be labels. By default, those that are in training.
+    """
+    check_choice("reading", reading, READINGS)
+    check_choice("pairing", pairing, PAIRINGS)
+    if pairing != "exact" and not batch:
+        raise HierjaxError(
+            f"pairing={pairing!r} needs batch=True: online MultiHieron pairs nothing"
+        )
+    options = {"reading": reading, "batch": batch, "pairing": pairing}
+    return family_learner(tree, _step, options, threshold, candidates)
+
+
+def multihieron_update(
+    tree: Graph,
+    node_scores: Array,
+    truth: Array,
+    predicted: Array,
+    squared_norm: ArrayLike,
+    *,
+    reading: str = "H",
+    cost: ArrayLike | None = None,
+) -> Update:
+    """Algorithm 2's update for two label sets, each bool[k] without ancestors.
+
+    `cost` replaces γ, as the pairing cost does in the batch version.
+    """
+    check_choice("reading", reading, READINGS)
+    true_below, predicted_below = subtree_sums(tree, jnp.float32(jnp.stack([truth, predicted])))
+    multiplicity = true_below - predicted_below
+    union = jnp.sign(true_below) - jnp.sign(predicted_below)
+    distance = jnp.sum(jnp.abs(union))
+    cost = distance if cost is None else cost
+
+    margin = jnp.sum((union if reading == "U" else multiplicity) * node_scores)
+    loss = jnp.where((distance > 0) & (squared_norm != 0), margin_loss(margin, cost), 0)
+    direction = multiplicity if reading == "M" else union
+    length = jnp.sum(multiplicity**2) if reading == "M" else cost
+    return Update(change=step_size(loss, length, squared_norm) * direction, loss=loss)
+
+
+def _top(scores: jax.Array, count: jax.Array) -> jax.Array:
+    """The `count` best candidates. For a few of them, picking is faster than sorting."""
+
+    def remove_best(_: jax.Array, left: jax.Array) -> jax.Array:
+        return jnp.where(jnp.arange(len(left)) == xla.argmax(left), -jnp.inf, left)
+
+    return jax.lax.fori_loop(0, count, remove_best, scores) < scores
+
+
+def _step(learner: Learner, scores: jax.Array, example: Example, memory: None) -> Update:
+    tree, options, truth = learner.tree, learner.options, example.specific
+    predicted = _top(candidate_scores(learner, scores, example.survey), jnp.sum(truth))
+    cost = None
+    if options["batch"]:
+        cost = pairing_cost(tree, truth, predicted, pairing=options["pairing"])
+    update = multihieron_update(
+        tree, scores, truth, predicted, example.squared_norm, reading=options["reading"], cost=cost
+    )
+    return Update(change=example.weight * update.change, loss=update.loss)

@@ -1,0 +1,1 @@
+"""From named labels and texts to a trained model, and back. Not public."""

@@ -1,0 +1,84 @@
+"""The forms in which Python callers may give inputs and labels."""
+
+from collections.abc import Hashable, Iterable, Sequence, Sized
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from hierjax.engine.features import check_matrix
+from hierjax.engine.inputs import as_labels
+from hierjax.errors import HierjaxError
+from hierjax.hierarchy.named import Hierarchy
+from hierjax.io.corpus import labels_in_cell
+
+
+def as_inputs(inputs: Any) -> Any:
+    """A list of texts, in which a missing one is empty; or a checked matrix, dense or CSR."""
+    if isinstance(inputs, str | bytes):
+        raise HierjaxError("expected a list of texts, not one string; write [text]")
+    if scipy.sparse.issparse(inputs):
+        return check_matrix(scipy.sparse.csr_array(inputs))
+    if getattr(inputs, "ndim", 1) != 1:
+        return check_matrix(np.asarray(inputs))
+    rows = list(inputs)
+    if rows and isinstance(rows[0], Sequence | np.ndarray) and not isinstance(rows[0], str | bytes):
+        if len(set(map(np.shape, rows))) > 1:
+            raise HierjaxError("the rows of a feature matrix must all have the same length")
+        return check_matrix(np.asarray(rows))
+    for row, text in enumerate(rows):
+        if not isinstance(text, str) and not _is_missing(text):
+            raise HierjaxError(f"row {row}: expected a text, but found {text!r:.60}")
+    return [text if isinstance(text, str) else "" for text in rows]
+
+
+def _is_missing(value: Any) -> bool:
+    """Whether a value is None, NaN or pandas' NA."""
+    is_nan = isinstance(value, float | np.floating) and bool(np.isnan(value))
+    return value is None or is_nan or type(value).__name__ == "NAType"
+
+
+def count_rows(inputs: Any) -> int:
+    """The number of rows of what `as_inputs` returned."""
+    return len(inputs) if isinstance(inputs, list) else inputs.shape[0]
+
+
+def as_label_rows(labels: Any, rows: int, hierarchy: Hierarchy | None) -> list[list[Hashable]]:
+    """Each row's labels, from lists, from cells with semicolons, or from an indicator matrix."""
+    if isinstance(labels, str):
+        raise HierjaxError("expected the labels of each row, not one string")
+    if not rows:
+        raise HierjaxError("there are no rows")
+    if getattr(labels, "ndim", 1) == 2:
+        labels = labels.toarray() if scipy.sparse.issparse(labels) else np.asarray(labels)
+        if labels.dtype.kind in "biuf":
+            if hierarchy is None:
+                raise HierjaxError(
+                    "an indicator matrix needs hierarchy= to say what its columns are"
+                )
+            return hierarchy.decode(as_labels(hierarchy, labels, rows))
+    found = [_row_labels(row, number) for number, row in enumerate(labels)]
+    if len(found) != rows:
+        raise HierjaxError(f"there are {rows} rows of inputs, but {len(found)} rows of labels")
+    return found
+
+
+def _row_labels(row: Any, number: int) -> list[Hashable]:
+    if isinstance(row, str):
+        return [*labels_in_cell(str(row))]
+    labels: list[Hashable] = []
+    for label in row if isinstance(row, Iterable) else [row]:
+        if isinstance(label, str):
+            labels += [str(label).strip()] if label.strip() else []
+        elif isinstance(label, int | np.integer) and not isinstance(label, bool):
+            labels.append(int(label))
+        elif not _is_missing(label):
+            raise HierjaxError(
+                f"row {number}: a label must be a string or an integer; got {label!r}"
+            )
+    return labels
+
+
+def row_numbers(rows: Sized) -> list[str]:
+    """The places of rows that come from no file."""
+    return [f"row {row}" for row in range(len(rows))]

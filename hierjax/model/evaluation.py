@@ -1,0 +1,72 @@
+"""The figures that `evaluate` and `compare` report."""
+
+import collections
+import dataclasses
+from collections.abc import Sequence
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from hierjax import losses, metrics
+from hierjax.errors import counted, listing, warn
+from hierjax.hierarchy.graph import Graph
+from hierjax.model.labels import LabelSpace, Rows
+
+_METRICS = (
+    metrics.micro_f1,
+    metrics.micro_precision,
+    metrics.micro_recall,
+    metrics.macro_f1,
+    metrics.macro_precision,
+    metrics.macro_recall,
+)
+_LOSSES = (losses.zero_one, losses.hamming, losses.path)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Truth:
+    """The labels of test rows. The model's nodes come first, then those that it never saw."""
+
+    tree: Graph
+    y: np.ndarray
+    known: int
+
+    @classmethod
+    def of(cls, space: LabelSpace, rows: Rows, places: Sequence[str]) -> Self:
+        """Reads labels as written, and reports the new ones."""
+        whole, known = space.extended(rows), len(space.hierarchy)
+        y = whole.encode(rows, places)
+        if len(with_new := np.flatnonzero(y[:, known:].any(axis=1))):
+            new = whole.hierarchy.ids[known:]
+            warn(
+                f"{counted(len(new), 'node')} that training did not have will count as missed, in "
+                f"{counted(len(with_new), 'row')} from {places[with_new[0]]} on: {listing(new)}"
+            )
+        return cls(whole.hierarchy.graph, y, known)
+
+    def judge(self, on: np.ndarray, confidence: np.ndarray) -> dict[str, Any]:
+        """The figures for a model's closed predictions and their confidences."""
+        new_columns = [(0, 0), (0, len(self.tree) - self.known)]
+        on = np.pad(on, new_columns)
+        confidence = np.pad(confidence, new_columns, constant_values=-np.inf)
+        figures = _figures(self.tree, self.y, on, confidence)
+        return {
+            "rows": len(self.y),
+            **{name: float(value) for name, value in figures.items()},
+            "levelwise_f1": metrics.levelwise_f1(self.tree, self.y, on).tolist(),
+            "new_labels": len(self.tree) - self.known,
+            "rows_with_new_labels": int(self.y[:, self.known :].any(axis=1).sum()),
+        }
+
+
+@jax.jit
+def _figures(tree: Graph, truth: jax.Array, on: jax.Array, confidence: jax.Array) -> Any:
+    figures = collections.OrderedDict(
+        (metric.__name__, metric(tree, truth, on)) for metric in _METRICS
+    )
+    figures["average_precision"] = metrics.average_precision(tree, truth, confidence)
+    for loss in _LOSSES:
+        figures[f"{loss.__name__}_loss"] = jnp.mean(loss(tree, truth, on))
+    return figures

@@ -1,0 +1,120 @@
+"""Running a recipe on features: epochs under a progress bar, and the Hieron family's threshold."""
+
+import dataclasses
+from typing import Any
+
+import jax
+import numpy as np
+import tqdm
+
+from hierjax.engine.features import as_features
+from hierjax.engine.fit import fit
+from hierjax.engine.learner import Learner
+from hierjax.engine.predict import scores
+from hierjax.engine.state import Params, Result
+from hierjax.errors import HierjaxError
+from hierjax.hierarchy.graph import Graph
+from hierjax.learners.hieron import entry_levels
+from hierjax.model.recipes import FACTORIES, RECIPES, all_settings, canonical
+
+_HELD_OUT_SHARE = 0.2
+_MOST_HELD_OUT_CELLS = 20_000_000
+
+_entry_levels = jax.jit(entry_levels)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Fitted:
+    """A trained learner, as the name of its factory, its arguments, and its parameters.
+
+    `record` says how it was trained, and has no effect on what it predicts.
+    """
+
+    factory: str
+    settings: dict[str, Any]
+    params: Params
+    record: dict[str, Any]
+
+    def learner(self, tree: Graph) -> Learner:
+        """The learner that the parameters belong to."""
+        return FACTORIES[self.factory](tree, **self.settings)
+
+
+def fit_named(
+    name: str,
+    tree: Graph,
+    x: Any,
+    y: np.ndarray,
+    *,
+    seed: int = 0,
+    epochs: int | None = None,
+    tol: float | None = None,
+    progress: bool = True,
+    **given: Any,
+) -> Fitted:
+    """Trains the learner with this name. See `train` for the arguments."""
+    name = canonical(name)
+    recipe, settings = RECIPES[name], all_settings(name, given)
+    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
+        raise HierjaxError(f"seed must be a whole number from 0 to 2**32 - 1; got {seed!r}")
+    if epochs is not None and (not isinstance(epochs, int | np.integer) or epochs < 1):
+        raise HierjaxError(f"epochs must be a whole number, at least 1; got {epochs!r}")
+    if epochs is None:
+        epochs, tol = (recipe.epochs, recipe.tol) if tol is None else (1000, tol)
+    learner = recipe.factory(tree, **settings)
+    order = np.random.default_rng(seed).permutation(len(y))
+
+    if recipe.transformation is None:
+        rows, features, labels, key = np.arange(len(y)), as_features(x), y, jax.random.key(seed)
+    else:
+        # Shuffled first and then left in order, so that a row's serial copies stay together.
+        rows, labels = recipe.transformation(tree, y[order])
+        rows = order[rows]
+        features, key = as_features(x[rows]), None
+
+    def run(title: str, weights: np.ndarray | None) -> tuple[Result, int]:
+        options: dict[str, Any] = {"key": key, "weights": weights, "tol": tol}
+        result = fit(learner, features, labels, epochs=0, **options)
+        hide = None if progress else True  # None: unless standard error is a terminal
+        with tqdm.trange(epochs, desc=title, unit="epoch", leave=False, disable=hide) as bar:
+            for epoch in bar:
+                result = fit(learner, features, labels, epochs=1, start=result, **options)
+                if result.converged:
+                    return result, epoch + 1
+                bar.set_postfix(_headline(result), refresh=False)
+        return result, epochs
+
+    held_out = order[: min(int(_HELD_OUT_SHARE * len(y)), _MOST_HELD_OUT_CELLS // len(tree))]
+    if "threshold" in settings and "threshold" not in given and len(held_out):
+        trial, _ = run(f"{name}, for its threshold", ~np.isin(rows, held_out))
+        levels = _entry_levels(learner.tree, scores(learner, trial.params, x[held_out]))
+        settings["threshold"] = best_threshold(np.asarray(levels), y[held_out])
+    result, ran = run(name, None)
+    record = {
+        "learner": name,
+        "seed": int(seed),
+        "rows": len(y),
+        "epochs": ran,
+        **_headline(result),
+    }
+    return Fitted(recipe.factory.__name__, settings, result.params, record)
+
+
+def _headline(result: Result) -> dict[str, float]:
+    name = next(name for name in ("gap", "residual", "loss") if name in result.history)
+    return {name: float(np.asarray(result.history[name])[-1])}
+
+
+def best_threshold(levels: np.ndarray, truth: np.ndarray) -> float:
+    """The threshold with the best micro-F1, if each node comes on at its level.
+
+    It lies midway between two levels. Every cut is tried, since with many labels even the best
+    one's share is below any fixed grid.
+    """
+    everything, true = np.sort(levels[levels <= 1]), np.sort(levels[truth & (levels <= 1)])
+    if not len(true):
+        return 0.0
+    accepted = np.searchsorted(everything, true, side="right")
+    f1 = np.searchsorted(true, true, side="right") / (accepted + truth.sum())
+    cut = accepted[np.argmax(f1)]
+    return float(np.mean(everything[cut - 1 : cut + 1]))

@@ -1,0 +1,167 @@
+"""The link between labels as written and the columns of a hierarchy."""
+
+import collections
+import dataclasses
+import functools
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from hierjax.errors import HierjaxError, counted, listing, suggestion, warn
+from hierjax.hierarchy.named import Hierarchy
+from hierjax.io.read import Taxonomy
+from hierjax.model.paths import choose_separator, normal, prefixes, written
+
+Rows = Sequence[Sequence[Hashable]]
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class LabelSpace:
+    """A hierarchy, with the ways in which its nodes are written.
+
+    Attributes:
+        hierarchy: the nodes.
+        spellings: how each node is written out, which is how the training rows wrote it.
+        separator: where paths split; see `paths.prefixes`.
+        given: whether the user gave the hierarchy. If not, it grew from the labels' paths.
+        aliases: other ids of the nodes.
+    """
+
+    hierarchy: Hierarchy
+    spellings: Sequence[Any]
+    separator: str
+    given: bool
+    aliases: dict[str, str] = dataclasses.field(default_factory=dict)
+
+    def encode(self, rows: Rows, places: Sequence[str]) -> np.ndarray:
+        """bool[m, k], closed under ancestors. A label that the hierarchy lacks is an error."""
+        ids = {label: self.hierarchy.ids[at] for label, at in self._columns(rows, places).items()}
+        return self.hierarchy.encode([[ids[label] for label in row] for row in rows])
+
+    def decode(self, y: np.ndarray) -> list[list[Any]]:
+        """Each row's most specific labels, as they are written."""
+        index = self.hierarchy.index
+        return [[self.spellings[index(node)] for node in row] for row in self.hierarchy.decode(y)]
+
+    def extended(self, rows: Rows) -> "LabelSpace":
+        """With further columns for labels that are new, unless the hierarchy was given."""
+        if self.given:
+            return self
+        tree = self.hierarchy
+        ids, names, parents = list(tree.ids), list(tree.names), tree.parents.tolist()
+        columns = {(parents[at], normal(name)): at for at, name in enumerate(names)}
+        for label in dict.fromkeys(label for row in rows for label in row):
+            if self.find(label):
+                continue
+            column = -1
+            for name, path in prefixes(label, self.separator):
+                parent, column = column, columns.setdefault((column, normal(name)), len(ids))
+                if column == len(ids):
+                    ids.append(path), names.append(name), parents.append(parent)  # type: ignore[func-returns-value]
+        return _from_nodes(ids, names, parents, self.separator)
+
+    def find(self, label: Hashable) -> set[int]:
+        """The columns that a label may mean: by its id, else by a name or a path of names."""
+        if (whole := written(label)) in self._by_id:
+            return {self._by_id[whole]}
+        if self.given and normal(whole) in self._by_name:
+            return self._by_name[normal(whole)]
+        first, *rest = (normal(name) for name, _ in prefixes(label, self.separator))
+        found = self._by_name.get(first, set()) if self.given else self._children[-1, first]
+        for name in rest:
+            found = {child for parent in found for child in self._children[parent, name]}
+        return found
+
+    def _columns(self, rows: Rows, places: Sequence[str]) -> dict[Hashable, int]:
+        columns: dict[Hashable, int] = {}
+        for row, place in zip(rows, places, strict=True):
+            for label in row:
+                if label not in columns:
+                    columns[label] = self._column(label, place)
+        return columns
+
+    def _column(self, label: Hashable, place: str) -> int:
+        found, tree = self.find(label), self.hierarchy
+        if not found:
+            hint = suggestion(str(written(label)), {*map(str, tree.ids), *tree.names})
+            raise HierjaxError(f"{place}: the hierarchy has no label {written(label)!r}{hint}")
+        if len(found) > 1:
+            meanings = listing(tree.ids[column] for column in sorted(found))
+            raise HierjaxError(f"{place}: the label {written(label)!r} may mean any of {meanings}")
+        return min(found)
+
+    @functools.cached_property
+    def _by_id(self) -> dict[Hashable, int]:
+        columns = {node: column for column, node in enumerate(self.hierarchy.ids)}
+        aliases = {alias: columns[node] for alias, node in self.aliases.items()}
+        return {**aliases, **{str(node): column for node, column in columns.items()}, **columns}
+
+    @functools.cached_property
+    def _by_name(self) -> dict[str, set[int]]:
+        columns = collections.defaultdict(set)
+        for column in range(len(self.hierarchy)):
+            for name in self._names_of(column):
+                columns[name].add(column)
+        return dict(columns)
+
+    @functools.cached_property
+    def _children(self) -> dict[tuple[int, str], set[int]]:
+        tree, columns = self.hierarchy, collections.defaultdict(set)
+        from_root = [(-1, node) for node in np.flatnonzero(tree.parents < 0).tolist()]
+        for parent, child in from_root + np.transpose(tree.edges).tolist():
+            for name in self._names_of(child):
+                columns[parent, name].add(child)
+        return columns
+
+    def _names_of(self, column: int) -> set[str]:
+        return {normal(self.hierarchy.ids[column]), normal(self.hierarchy.names[column])}
+
+
+def learn_labels(
+    rows: Rows, places: Sequence[str], taxonomy: Taxonomy | None, separator: str | None = None
+) -> LabelSpace:
+    """The label space of training rows: within a taxonomy, or else grown from their paths."""
+    counts = collections.Counter(label for row in rows for label in row)
+    separator = choose_separator(counts) if separator is None else separator
+    if taxonomy is None:
+        return _grown(counts, separator)
+    tree = taxonomy.hierarchy
+    space = LabelSpace(tree, tree.ids, separator, given=True, aliases=taxonomy.aliases)
+    columns = space._columns(rows, places)
+    used = {columns[label]: written(label) for label, _ in reversed(counts.most_common())}
+    # Nodes that no row names are written in the same style: by name, or else by id.
+    by_name = sum(used[at] == tree.names[at] != tree.ids[at] for at in used) > len(used) / 2
+    by_name &= len(set(tree.names)) == len(tree)
+    usual = tree.names if by_name else tree.ids
+    return dataclasses.replace(
+        space, spellings=[used.get(at, usual[at]) for at in range(len(tree))]
+    )
+
+
+def _grown(counts: collections.Counter, separator: str) -> LabelSpace:
+    if not counts:
+        raise HierjaxError("no row has a label")
+    columns: dict[tuple[int, str], int] = {}
+    spellings: dict[int, collections.Counter] = collections.defaultdict(collections.Counter)
+    # Sorted, so that columns do not depend on the order of the rows, and subtrees lie together.
+    paths = {label: prefixes(label, separator) for label in counts}
+    for label in sorted(paths, key=lambda label: [normal(name) for name, _ in paths[label]]):
+        column = -1
+        for name, path in paths[label]:
+            column = columns.setdefault((column, normal(name)), len(columns))
+            spellings[column][name, path] += counts[label]
+    chosen = [[path for (_, path), _ in ways.most_common()] for ways in spellings.values()]
+    if slips := [f"{other!r} as {ways[0]!r}" for ways in chosen for other in ways[1:]]:
+        warn(
+            f"read {counted(len(slips), 'spelling')} that differ only in case or spacing as the "
+            f"commonest one: {', '.join(slips[:5])}{', ...' * (len(slips) > 5)}"
+        )
+    names = [ways.most_common(1)[0][0][0] for ways in spellings.values()]
+    return _from_nodes([ways[0] for ways in chosen], names, [up for up, _ in columns], separator)
+
+
+def _from_nodes(ids: list, names: list[str], parents: list[int], separator: str) -> LabelSpace:
+    edges = [(None if up < 0 else ids[up], node) for node, up in zip(ids, parents, strict=True)]
+    tree = Hierarchy.from_edges(edges, names=dict(zip(ids, names, strict=True)))
+    return LabelSpace(tree, tree.ids, separator, given=False)

@@ -1,0 +1,69 @@
+"""The learners that `train` and the command know by name."""
+
+import dataclasses
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from hierjax.engine.learner import Learner
+from hierjax.errors import HierjaxError, check_choice, listing
+from hierjax.learners.hieron import hieron
+from hierjax.learners.hm3 import hm3
+from hierjax.learners.hrls import hrls
+from hierjax.learners.multihieron import multihieron
+from hierjax.learners.svm import flat_svm, hsvm
+from hierjax.learners.transformations import serial_rows, single_label_rows
+
+
+@dataclasses.dataclass(frozen=True)
+class Recipe:
+    """A factory, the settings that its name stands for, and how long to train by default."""
+
+    factory: Callable[..., Learner]
+    fixed: dict[str, Any] = dataclasses.field(default_factory=dict)
+    epochs: int = 1
+    tol: float | None = None
+    transformation: Callable[..., tuple[np.ndarray, np.ndarray]] | None = None
+
+
+RECIPES = {
+    "hieron": Recipe(hieron, {"batch": False}, epochs=3),
+    "hieron_sl": Recipe(hieron, {"batch": False}, epochs=3, transformation=single_label_rows),
+    "hieron_serial": Recipe(hieron, {"batch": False}, epochs=3, transformation=serial_rows),
+    "hieron_batch": Recipe(hieron, {"batch": True}, epochs=3),
+    "multihieron": Recipe(multihieron, epochs=3),
+    "multihieron_batch": Recipe(multihieron, {"batch": True}, epochs=3),
+    "hm3": Recipe(hm3, epochs=30, tol=0.05),
+    "hm3_edge": Recipe(hm3, {"loss": "edge"}, epochs=30, tol=0.05),
+    "flat_svm": Recipe(flat_svm, epochs=100, tol=0.01),
+    "hsvm": Recipe(hsvm, epochs=100, tol=0.01),
+    "hrls": Recipe(hrls, tol=1e-3),
+}
+FACTORIES = {recipe.factory.__name__: recipe.factory for recipe in RECIPES.values()}
+DEFAULT = "hsvm"
+
+
+def canonical(name: str) -> str:
+    """A learner's name as `RECIPES` spells it."""
+    name = name.lower().replace("-", "_") if isinstance(name, str) else name
+    check_choice("learner", name, RECIPES)
+    return name
+
+
+def adjustable(name: str) -> dict[str, Any]:
+    """The settings of a named learner that the user may change, with their defaults."""
+    recipe = RECIPES[name]
+    parameters = inspect.signature(recipe.factory).parameters
+    closed = {"tree", "candidates", *recipe.fixed}
+    return {key: value.default for key, value in parameters.items() if key not in closed}
+
+
+def all_settings(name: str, given: dict[str, Any]) -> dict[str, Any]:
+    """Every argument of the factory, so that a saved model does not depend on later defaults."""
+    defaults = adjustable(name)
+    if unknown := sorted(given.keys() - defaults.keys()):
+        raise HierjaxError(f"{name} has no setting {listing(unknown)}; it has {listing(defaults)}")
+    plain = {key: np.asarray(value).tolist() for key, value in given.items()}
+    return defaults | plain | RECIPES[name].fixed

@@ -1,0 +1,1 @@
+"""From texts to feature vectors. Not public."""

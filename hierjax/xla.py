@@ -1,0 +1,72 @@
+"""Plain names for the forms of indexing, padding and looping that XLA runs fastest."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+Array = jax.Array | np.ndarray
+T = TypeVar("T")
+
+_VECTOR_WIDTH = 8
+
+
+def take(array: Array, index: Array | int) -> jax.Array:
+    """`array[index]`, without the test for a negative index."""
+    return jax.lax.dynamic_index_in_dim(array, index, keepdims=False, allow_negative_indices=False)
+
+
+def put(array: Array, index: Array | int, value: Array) -> jax.Array:
+    """`array.at[index].set(value)`, without a scatter, which a kernel cannot hold."""
+    return jax.lax.dynamic_update_index_in_dim(array, value, index, 0, allow_negative_indices=False)
+
+
+def first(mask: jax.Array) -> jax.Array:
+    """The index of the first true entry of a vector, or its length if there is none."""
+    return jnp.min(jnp.where(mask, jnp.arange(len(mask), dtype=jnp.int32), len(mask)))
+
+
+def argmax(values: jax.Array) -> jax.Array:
+    """`jnp.argmax` of a vector as two plain reductions, which are three times as fast."""
+    return first(values == jnp.max(values))
+
+
+def padded(width: int) -> int:
+    """The next whole number of vector registers."""
+    return -(-width // _VECTOR_WIDTH) * _VECTOR_WIDTH
+
+
+def pad(values: Array) -> jax.Array:
+    """Adds zeros to the last axis, up to its `padded` width."""
+    width = values.shape[-1]
+    return jnp.pad(values, [(0, 0)] * (values.ndim - 1) + [(0, padded(width) - width)])
+
+
+def bucket(size: int) -> int:
+    """Rounds a size up to one of few values, so that similar inputs share a compilation."""
+    power = 1 << max(size - 1, 0).bit_length()
+    grain = power if power <= 1 << 21 else power // 16
+    return -(-max(size, 1) // grain) * grain
+
+
+def member_by_member(function: Callable[..., T]) -> Callable[..., T]:
+    """Makes `vmap` run a function once per member. It must not close over traced values.
+
+    Batching would turn each trip count that differs between members into a select over all the
+    weights, which costs hundreds of times the work.
+    """
+    return jax.custom_batching.sequential_vmap(function)
+
+
+def shuffled(key: jax.Array, size: int) -> jax.Array:
+    """A uniform permutation, by Fisher and Yates. Sorting would cost a third of an epoch."""
+    limits = jnp.arange(1, size + 1, dtype=jnp.int32)
+    partners = jax.random.randint(key, (size,), 0, limits, dtype=jnp.int32)
+
+    def insert(item: jax.Array, order: jax.Array) -> jax.Array:
+        partner = take(partners, item)
+        return put(put(order, item, take(order, partner)), partner, item)
+
+    return jax.lax.fori_loop(jnp.int32(0), jnp.int32(size), insert, jnp.zeros(size, jnp.int32))
