@@ -2,7 +2,7 @@
  *
  * It does the work of hierjax.fit in the same layout: compressed sparse rows, and feature-major
  * weights whose rows are padded to STRIDE. That is set at compile time, as it is for XLA, so that
- * the scores stay in registers. Parents must come before their children.
+ * the scores stay in registers. `order` lists parents before their children.
  */
 #include <math.h>
 #include <stddef.h>
@@ -19,7 +19,8 @@ static void count_path(const int32_t *parents, int node, float *counts) {
 
 void epoch(int rows, int nodes, const int32_t *starts, const int32_t *columns,
            const float *values, const float *squared_norms, const int32_t *parents,
-           const uint8_t *labels, const uint8_t *candidates, float *restrict weights) {
+           const int32_t *order, const uint8_t *labels, const uint8_t *candidates,
+           float *restrict weights) {
     float scores[STRIDE], ranking[STRIDE], truth[STRIDE], predicted[STRIDE], change[STRIDE];
     for (int row = 0; row < rows; row++) {
         if (squared_norms[row] == 0) continue;
@@ -30,7 +31,8 @@ void epoch(int rows, int nodes, const int32_t *starts, const int32_t *columns,
         }
 
         int count = 0;
-        for (int v = 0; v < nodes; v++) {
+        for (int at = 0; at < nodes; at++) {
+            int v = order[at];
             ranking[v] = scores[v] + (parents[v] < 0 ? 0 : ranking[parents[v]]);
             if (labels[(size_t)row * nodes + v]) count++, count_path(parents, v, truth);
         }

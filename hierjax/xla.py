@@ -1,14 +1,10 @@
 """Plain names for the forms of indexing, padding and looping that XLA runs fastest."""
 
-from collections.abc import Callable
-from typing import TypeVar
-
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 Array = jax.Array | np.ndarray
-T = TypeVar("T")
 
 _VECTOR_WIDTH = 8
 
@@ -49,15 +45,6 @@ def bucket(size: int) -> int:
     power = 1 << max(size - 1, 0).bit_length()
     grain = power if power <= 1 << 21 else power // 16
     return -(-max(size, 1) // grain) * grain
-
-
-def member_by_member(function: Callable[..., T]) -> Callable[..., T]:
-    """Makes `vmap` run a function once per member. It must not close over traced values.
-
-    Batching would turn each trip count that differs between members into a select over all the
-    weights, which costs hundreds of times the work.
-    """
-    return jax.custom_batching.sequential_vmap(function)
 
 
 def shuffled(key: jax.Array, size: int) -> jax.Array:

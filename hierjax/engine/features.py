@@ -13,6 +13,7 @@ import scipy.sparse
 
 from hierjax import xla
 from hierjax.engine.fusion import one_kernel
+from hierjax.engine.sweeps import member_by_member
 from hierjax.errors import HierjaxError
 from hierjax.xla import Array
 
@@ -122,7 +123,7 @@ class SparseRows(Features):
         return _transposed_matmul(self, coefficients)
 
 
-@xla.member_by_member
+@member_by_member
 def _matmul(x: SparseRows, weights: jax.Array) -> jax.Array:
     def product(weights: jax.Array) -> jax.Array:
         return jax.lax.map(lambda row: x.dot_row(row, weights), jnp.arange(x.shape[0]))
@@ -130,7 +131,7 @@ def _matmul(x: SparseRows, weights: jax.Array) -> jax.Array:
     return one_kernel(product)(weights)
 
 
-@xla.member_by_member
+@member_by_member
 def _transposed_matmul(x: SparseRows, coefficients: jax.Array) -> jax.Array:
     def product(coefficients: jax.Array) -> jax.Array:
         def add(row: jax.Array, total: jax.Array) -> jax.Array:

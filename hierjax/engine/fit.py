@@ -15,6 +15,7 @@ from hierjax.engine.features import Features, as_features
 from hierjax.engine.inputs import as_examples
 from hierjax.engine.learner import Example, Learner
 from hierjax.engine.state import Params, Result, State
+from hierjax.engine.sweeps import across_devices
 from hierjax.errors import HierjaxError
 
 
@@ -72,13 +73,14 @@ def fit(
     state, history, ran, converged = _compiled(
         learner, x, examples, earlier, key, tol, epochs=int(epochs), average=bool(average)
     )
+    state = dataclasses.replace(state, problem=_problem(learner, examples))
     params = Params(_mean_weights(state) if average else state.weights, state.survey)
     return Result(params=params, state=state, history=history, epochs=ran, converged=converged)
 
 
 @functools.partial(jax.jit, static_argnames=("epochs", "average"))
 def _compiled(*args: Any, **static: Any) -> tuple[State, Report, jax.Array, jax.Array]:
-    return xla.member_by_member(functools.partial(_train, **static))(*args)
+    return across_devices(functools.partial(_train, **static))(*args)
 
 
 def _train(
@@ -96,6 +98,7 @@ def _train(
     state = _fresh(rows, average)
     if earlier is not None:
         state = _resumed(rows, state, earlier)
+    state = dataclasses.replace(state, problem=None)  # `fit` puts it back, without a copy
     names = _reported(learner, tol)
 
     def goes_on(carry: Any) -> jax.Array:
@@ -138,6 +141,10 @@ def _epoch(
     return dataclasses.replace(state, epochs=state.epochs + 1), report
 
 
+def _problem(learner: Learner, examples: Example) -> Any:
+    return None if learner.dual is None else (dict(learner.settings), examples)
+
+
 def _fresh(rows: Rows, average: bool) -> State:
     learner, examples = rows.learner, rows.examples
     zeros = jnp.zeros((rows.x.shape[1], xla.padded(learner.width)), jnp.float32)
@@ -146,7 +153,7 @@ def _fresh(rows: Rows, average: bool) -> State:
         moments=zeros if average else None,
         memory=jax.vmap(lambda example: learner.init_memory(learner, example))(examples),
         survey=learner.survey(learner, examples),
-        problem=None if learner.dual is None else (dict(learner.settings), examples),
+        problem=_problem(learner, examples),
         steps=jnp.int32(0),
         epochs=jnp.int32(0),
     )
@@ -156,7 +163,7 @@ def _resumed(rows: Rows, fresh: State, earlier: State) -> State:
     """The earlier state, brought up to date with the present rows and settings."""
     _check_resumable(fresh, earlier)
     survey = jax.tree.map(jnp.logical_or, fresh.survey, earlier.survey)
-    state = dataclasses.replace(earlier, survey=survey, problem=fresh.problem)
+    state = dataclasses.replace(earlier, survey=survey)
     if rows.learner.dual is None:
         return state
     # Dual variables are a valid start for another c or other row weights, but they then stand

@@ -52,20 +52,22 @@ def one_kernel(function: Callable[..., T]) -> Callable[..., T]:
     def call(*args: Any) -> T:
         traced, shapes = jax.make_jaxpr(function, return_shape=True)(*args)
 
-        def kernel(*flat: Any) -> Any:
-            # JAX 0.10 aborts on a kernel with an input that it does not use, and XLA may optimise
-            # any use away. So the kernel also returns one entry of all that it reads.
-            reads = [item if item.size else jnp.zeros_like(item) for item in traced.consts]
-            touched = [jnp.ravel(item)[0] for item in reads if item.size]
-            return jax.core.eval_jaxpr(traced.jaxpr, reads, *flat), touched
+        def kernel(reads: list[jax.Array], updated: list[jax.Array]) -> Any:
+            touched = [jnp.ravel(item)[0] for item in reads]
+            given = iter(reads)
+            constants = [next(given) if c.size else jnp.zeros(c.shape, c.dtype) for c in traced.consts]
+            return jax.core.eval_jaxpr(traced.jaxpr, constants, *updated), touched
 
-        flat = jax.tree.leaves(args)
+        inputs = ([item for item in traced.consts if item.size], jax.tree.leaves(args))
         if is_safe(traced.jaxpr):
-            marked = jax.jit(kernel)(*flat)
+            # JAX 0.10 aborts on a kernel with an input that it does not use. So the kernel also
+            # returns an entry of all that it reads. One barrier keeps those entries alive, and
+            # the other keeps XLA from putting constants in the place of inputs.
+            marked = jax.jit(kernel)(*jax.lax.optimization_barrier(inputs))
             marked = set_xla_metadata(marked, xla_cpu_small_call="true", inlineable="false")
             outputs, _ = jax.lax.optimization_barrier(marked)
         else:
-            outputs, _ = kernel(*flat)
+            outputs, _ = kernel(*inputs)
         return jax.tree.unflatten(jax.tree.structure(shapes), outputs)
 
     return call

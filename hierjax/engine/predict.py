@@ -6,7 +6,7 @@ import jax
 
 from hierjax import xla
 from hierjax.engine.features import Features, as_features
-from hierjax.engine.learner import Learner
+from hierjax.engine.learner import Learner, Survey
 from hierjax.engine.state import Params
 from hierjax.errors import HierjaxError
 
@@ -17,7 +17,7 @@ def scores(learner: Learner, params: Params, x: Any) -> jax.Array:
     These are label scores for the Hieron family (-inf for a node that is no candidate), node
     potentials for H-M³, and margins for the baselines.
     """
-    return _scores(learner, params, as_features(x))
+    return _read_out(learner, _product(learner, params, x), params.survey)
 
 
 def predict(learner: Learner, params: Params, x: Any) -> jax.Array:
@@ -25,7 +25,7 @@ def predict(learner: Learner, params: Params, x: Any) -> jax.Array:
 
     They are closed under ancestors, except for the flat SVM, which knows no hierarchy.
     """
-    return _predict(learner, params, as_features(x))
+    return _decode(learner, scores(learner, params, x))
 
 
 def weight_matrix(learner: Learner, params: Params) -> jax.Array:
@@ -33,8 +33,8 @@ def weight_matrix(learner: Learner, params: Params) -> jax.Array:
     return params.weights[..., : learner.width]
 
 
-@jax.jit
-def _scores(learner: Learner, params: Params, x: Features) -> jax.Array:
+def _product(learner: Learner, params: Params, x: Any) -> jax.Array:
+    x = as_features(x)
     if not isinstance(params, Params):
         raise HierjaxError(f"params must be a result's .params; got {type(params).__name__}")
     if params.weights.shape[1:] != (xla.padded(learner.width),):
@@ -46,9 +46,22 @@ def _scores(learner: Learner, params: Params, x: Features) -> jax.Array:
         raise HierjaxError(
             f"x has {x.shape[1]} features, but the learner was trained on {len(params.weights)}"
         )
-    return learner.read_out(learner, x.matmul(params.weights)[:, : learner.width], params.survey)
+    return _matmul(x, params.weights)
+
+
+# Compiled apart, so that learners share the first, and inputs of any density the others.
 
 
 @jax.jit
-def _predict(learner: Learner, params: Params, x: Features) -> jax.Array:
-    return learner.decode(learner, _scores(learner, params, x))
+def _matmul(x: Features, weights: jax.Array) -> jax.Array:
+    return x.matmul(weights)
+
+
+@jax.jit
+def _read_out(learner: Learner, product: jax.Array, survey: Survey) -> jax.Array:
+    return learner.read_out(learner, product[:, : learner.width], survey)
+
+
+@jax.jit
+def _decode(learner: Learner, scores: jax.Array) -> jax.Array:
+    return learner.decode(learner, scores)

@@ -12,7 +12,6 @@ from hierjax import xla
 from hierjax.engine.features import Features, as_features
 from hierjax.engine.learner import Learner
 from hierjax.engine.predict import scores
-from hierjax.engine.state import Params
 from hierjax.hierarchy.named import Hierarchy
 from hierjax.hierarchy.passes import close
 from hierjax.io.files import PathLike
@@ -86,7 +85,8 @@ class Model:
         size = min(most, xla.bucket(count_rows(inputs)))
         for start in range(0, count_rows(inputs), size):
             x = self._parts.pipeline.transform(inputs[start : start + size])
-            results = _decide(self._learner, self._parts.fitted.params, _filled_up(x, size))
+            values = scores(self._learner, self._parts.fitted.params, _filled_up(x, size))
+            results = _decide(self._learner, values)
             on, confidence = (np.asarray(result)[: x.shape[0]] for result in results)
             yield on, confidence
 
@@ -106,6 +106,5 @@ def _filled_up(x: Any, size: int) -> Features:
 
 
 @jax.jit
-def _decide(learner: Learner, params: Params, x: Features) -> tuple[jax.Array, jax.Array]:
-    values = scores(learner, params, x)
+def _decide(learner: Learner, values: jax.Array) -> tuple[jax.Array, jax.Array]:
     return close(learner.tree, learner.decode(learner, values)), learner.confidence(learner, values)

@@ -1,0 +1,1 @@
+"""Scripts that measure the library. Run one with `python -m experiments.NAME`."""

@@ -1,0 +1,56 @@
+"""What `vmap` does to the row loops: it runs each member by itself.
+
+Batching would turn each trip count that differs between members into a select over all the
+weights, which costs hundreds of times the work. Even where the counts agree, wider weights fall
+out of the cache. The functions given here must not close over traced values.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+T = TypeVar("T")
+
+
+def member_by_member(function: Callable[..., T]) -> Callable[..., T]:
+    """Under `vmap`, runs the members one after another."""
+    return jax.custom_batching.sequential_vmap(function)
+
+
+def across_devices(function: Callable[..., T]) -> Callable[..., T]:
+    """Under `vmap`, deals the members out to the CPU devices, which run theirs one by one."""
+    sequential = member_by_member(function)
+    devices = jax.local_devices()
+    in_mesh = not jax.sharding.get_abstract_mesh().empty  # the caller has other plans for them
+    if len(devices) == 1 or devices[0].platform != "cpu" or in_mesh:
+        return sequential
+    mesh = Mesh(np.array(devices), ("members",))
+    spread = jax.custom_batching.custom_vmap(function)
+
+    @spread.def_vmap
+    def deal(size: int, batched: list[Any], *args: Any) -> tuple[Any, Any]:
+        leaves, structure = jax.tree.flatten(args)
+        varies = jax.tree.leaves(batched)
+        # The last member fills up the last round.
+        members = np.minimum(np.arange(size + -size % len(devices)), size - 1)
+
+        def run_share(*leaves: Any) -> Any:
+            def run(*leaves: Any) -> Any:
+                return sequential(*jax.tree.unflatten(structure, leaves))
+
+            return jax.vmap(run, [0 if flag else None for flag in varies])(*leaves)
+
+        results = jax.shard_map(
+            run_share,
+            mesh=mesh,
+            in_specs=tuple(PartitionSpec("members") if flag else PartitionSpec() for flag in varies),
+            out_specs=PartitionSpec("members"),
+            check_vma=False,
+        )(*(leaf[members] if flag else leaf for leaf, flag in zip(leaves, varies, strict=True)))
+        return jax.tree.map(lambda leaf: leaf[:size], results), jax.tree.map(lambda _: True, results)
+
+    return spread
