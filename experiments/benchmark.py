@@ -32,7 +32,9 @@ from hierjax.model.labels import learn_labels
 from hierjax.text.tfidf import fit_tfidf
 from third_party import liblinear
 
-_DATASET = flags.DEFINE_enum("dataset", None, DATASETS, "By default asrs with a data_dir, else hpo.")
+_DATASET = flags.DEFINE_enum(
+    "dataset", None, DATASETS, "By default asrs with a data_dir, else hpo."
+)
 _DATA_DIR = flags.DEFINE_string("data_dir", os.environ.get("HIERJAX_DATA"), "Holds asrs/exports.")
 _OUTPUT_DIR = flags.DEFINE_string("output_dir", "results/benchmark", "Where the results go.")
 _REPEATS = flags.DEFINE_integer("repeats", 9, "Timed rounds of each race.", lower_bound=1)
@@ -127,7 +129,9 @@ def sweeps(problem: Problem, repeats: int) -> Iterator[Ratio]:
 
     def compare(work: str, one: Callable, members: jax.Array) -> Ratio:
         each = list(members)
-        seconds, reference = race(repeats, lambda: jax.vmap(one)(members), lambda: [*map(one, each)])
+        seconds, reference = race(
+            repeats, lambda: jax.vmap(one)(members), lambda: [*map(one, each)]
+        )
         return Ratio(work, "16 fits", seconds, reference, 1)
 
     yield compare("H-M³, vmap over 16 values of c", with_c, jnp.logspace(-2, 1, 16))
@@ -150,12 +154,18 @@ def growth(problem: Problem, repeats: int) -> Iterator[Ratio]:
     """One epoch on ten copies of the rows, against ten epochs on one: the same steps."""
     many = hierjax.as_features(scipy.sparse.vstack([problem.x] * 10)), np.tile(problem.y, (10, 1))
     few = hierjax.as_features(problem.x), problem.y
-    for name, title in {"multihieron": "MultiHieron", "hm3": "H-M³", "flat_svm": "Flat SVM"}.items():
+    for name, title in {
+        "multihieron": "MultiHieron",
+        "hm3": "H-M³",
+        "flat_svm": "Flat SVM",
+    }.items():
         fit = functools.partial(hierjax.fit, LEARNERS[name](problem.tree), key=jax.random.key(0))
         seconds, reference = race(
             repeats, functools.partial(fit, *many), functools.partial(fit, *few, epochs=10)
         )
-        yield Ratio(f"{title}, one epoch on ten times the rows", "ten epochs", seconds, reference, None)
+        yield Ratio(
+            f"{title}, one epoch on ten times the rows", "ten epochs", seconds, reference, None
+        )
 
 
 def truncated_f(problem: Problem, seeds: int = 5) -> dict[str, list[float]]:

@@ -25,7 +25,7 @@ def compile_epoch(tree: hierjax.Hierarchy, x: Any, y: np.ndarray) -> Callable[[]
         subprocess.run([*command, source, "-o", built, "-lm"], check=True)
         library = ctypes.CDLL(built)
     labels = np.ascontiguousarray(hierjax.hierarchy.most_specific(tree, y))
-    arrays = [
+    arrays: list[Any] = [
         x.indptr.astype(np.int32),
         x.indices.astype(np.int32),
         x.data.astype(np.float32),

@@ -1,6 +1,7 @@
 """The one exception family, and the one kind of warning."""
 
 import difflib
+import sys
 import warnings
 from collections.abc import Iterable
 
@@ -39,5 +40,8 @@ def counted(number: int, noun: str) -> str:
 
 
 def warn(message: str) -> None:
-    """Reports something about the input that its author should know."""
-    warnings.warn(message, HierjaxWarning, stacklevel=2)
+    """Reports something about the input that its author should know, at the caller's line."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("hierjax."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, HierjaxWarning, stacklevel=level)

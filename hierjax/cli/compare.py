@@ -36,7 +36,7 @@ def run(files: Sequence[str], values: flags.FlagValues) -> None:
     """Without files, it uses the hpo corpus."""
     plans = _plans(values)
     if not files and not values.dataset:
-        values.dataset = "hpo"
+        values["dataset"].parse("hpo")
     corpus, taxonomy = labelled_rows(files, values)
     training, test, split = _split(corpus, values)
     data = prepared(training, taxonomy, values)

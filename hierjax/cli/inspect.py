@@ -83,7 +83,8 @@ def _report(
     if tree:
         shape = "a tree" if tree.is_tree else "a DAG, each node shown under its deepest parent"
         print(
-            f"{counted(len(tree), 'node')}, {facts['top_nodes']:,} at the top, {facts['depth']} deep: {shape}\n"
+            f"{counted(len(tree), 'node')}, {facts['top_nodes']:,} at the top, "
+            f"{facts['depth']} deep: {shape}\n"
         )
         shown = np.lexsort((tree.depths, -support))[:_MOST_NODES_SHOWN]
         print(table([("node", "rows"), *_outline(tree, support, shown.tolist())]))

@@ -72,7 +72,6 @@ def _read(
             corpus = corpus.take(np.flatnonzero(corpus.test == test))
     if empty := corpus.empty_rows():
         lacking = "text" if corpus.is_text else "features"
-        warn(
-            f"{counted(len(empty), 'row')} without {lacking}, the first at {corpus.places[empty[0]]}"
-        )
+        place = corpus.places[empty[0]]
+        warn(f"{counted(len(empty), 'row')} without {lacking}, the first at {place}")
     return corpus, taxonomy

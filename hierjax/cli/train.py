@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from absl import flags
 
@@ -33,7 +34,7 @@ def run(files: Sequence[str], values: flags.FlagValues) -> None:
     model = data.train(name, **options)
     model.save(path)
     sizes = {"nodes": len(model.hierarchy), "features": data.pipeline.width}
-    facts = model.settings | sizes | {"seconds": time.perf_counter() - started}
+    facts: dict[str, Any] = model.settings | sizes | {"seconds": time.perf_counter() - started}
     if values.format == "json":
         print_json(facts)
         return

@@ -178,7 +178,7 @@ def _resumed(rows: Rows, fresh: State, earlier: State) -> State:
 def _check_resumable(fresh: State, earlier: State) -> None:
     if (fresh.moments is None) != (earlier.moments is None):
         raise HierjaxError("averaging cannot be switched on or off when going on from start")
-    if jax.tree.structure(fresh) != jax.tree.structure(earlier):
+    if len({jax.tree.structure(fresh), jax.tree.structure(earlier)}) > 1:
         raise HierjaxError("start is the result of another kind of learner")
     if len(fresh.weights) != len(earlier.weights):
         raise HierjaxError(

@@ -55,7 +55,9 @@ def one_kernel(function: Callable[..., T]) -> Callable[..., T]:
         def kernel(reads: list[jax.Array], updated: list[jax.Array]) -> Any:
             touched = [jnp.ravel(item)[0] for item in reads]
             given = iter(reads)
-            constants = [next(given) if c.size else jnp.zeros(c.shape, c.dtype) for c in traced.consts]
+            constants = [
+                next(given) if c.size else jnp.zeros(c.shape, c.dtype) for c in traced.consts
+            ]
             return jax.core.eval_jaxpr(traced.jaxpr, constants, *updated), touched
 
         inputs = ([item for item in traced.consts if item.size], jax.tree.leaves(args))

@@ -108,7 +108,7 @@ class Learner:
     Attributes:
         tree: the hierarchy; its names are dropped.
         settings: numbers or arrays, kept as float32. They may be traced.
-        options: static choices, such as the name of a loss.
+        options: static, hashable choices, such as the name of a loss.
         step: `(learner, scores, example, memory) -> Update`, on one row.
         solve: in place of `step`, `(learner, x, examples, weights, tol) -> (weights, residual)`
             on all rows at once.
@@ -126,7 +126,7 @@ class Learner:
 
     tree: Graph
     settings: Mapping[str, Any] = dataclasses.field(default_factory=dict)
-    options: Mapping[str, Hashable] = dataclasses.field(default_factory=dict)
+    options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     step: Callable[..., Update] | None = None
     solve: Callable[..., tuple[jax.Array, jax.Array]] | None = None
     width: int = 0

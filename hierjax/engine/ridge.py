@@ -59,4 +59,4 @@ def ridge(
 
 
 def _dot(left: jax.Array, right: jax.Array) -> jax.Array:
-    return jnp.sum(left * right, axis=0)
+    return jnp.sum(left * right, axis=0, keepdims=True)

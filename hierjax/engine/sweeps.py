@@ -9,9 +9,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from jax.sharding import Mesh, PartitionSpec
 
 T = TypeVar("T")
 
@@ -47,10 +46,14 @@ def across_devices(function: Callable[..., T]) -> Callable[..., T]:
         results = jax.shard_map(
             run_share,
             mesh=mesh,
-            in_specs=tuple(PartitionSpec("members") if flag else PartitionSpec() for flag in varies),
+            in_specs=tuple(
+                PartitionSpec("members") if flag else PartitionSpec() for flag in varies
+            ),
             out_specs=PartitionSpec("members"),
             check_vma=False,
         )(*(leaf[members] if flag else leaf for leaf, flag in zip(leaves, varies, strict=True)))
-        return jax.tree.map(lambda leaf: leaf[:size], results), jax.tree.map(lambda _: True, results)
+        return jax.tree.map(lambda leaf: leaf[:size], results), jax.tree.map(
+            lambda _: True, results
+        )
 
     return spread

@@ -50,7 +50,7 @@ class Hierarchy(Graph):
         if isinstance(paths, str):
             raise HierjaxError(f"paths must be a list of paths, not the one string {paths!r}")
         names: dict[str, str] = {}
-        edges = []
+        edges: list[tuple[str | None, str]] = []
         for path in paths:
             parts = path.split(separator) if isinstance(path, str) else [*map(str, path)]
             if not parts or not all(part.strip() for part in parts):
@@ -123,12 +123,12 @@ class Hierarchy(Graph):
 
     def encode(self, labels: Iterable[Iterable[Hashable] | Hashable]) -> np.ndarray:
         """bool[m, k], closed under ancestors, from each row's ids or its one id."""
-        rows = list(labels)
+        rows: list[Any] = list(labels)
         y = np.zeros((len(rows), len(self)), bool)
         for number, row in enumerate(rows):
             several = isinstance(row, Iterable) and not isinstance(row, str)
             try:
-                columns = [self.index(node) for node in (row if several else [row])]  # type: ignore[union-attr]
+                columns = [self.index(node) for node in (row if several else [row])]
             except HierjaxError as error:
                 raise HierjaxError(f"row {number}: {error}") from None
             y[number, list(self._with_ancestors(columns))] = True

@@ -43,7 +43,7 @@ def is_asrs(header: Header) -> bool:
 
 
 def read_asrs(text: str, path: str, columns: Columns, header: Header) -> Corpus:
-    """Reads the narratives and anomalies. The synopsis is the analyst's, and gives the label away."""
+    """Reads the narratives and anomalies. The analyst's synopsis would give the label away."""
     records = read_records(text, path, header)
     fields = [*map(_field, header.names)]
 

@@ -42,10 +42,9 @@ def possible_headers(text: str) -> list[Header]:
 def read_delimited(text: str, path: str, columns: Columns, headers: list[Header]) -> Corpus:
     """Reads the table under the first row that has the columns wanted."""
     header, chosen = _find_header(path, columns, headers)
-    if above := [other.line for other in headers if other.line < header.line]:
-        warn(
-            f"{path}: the header is on line {header.line}; skipped {counted(len(set(above)), 'row')} above it"
-        )
+    if above := {other.line for other in headers if other.line < header.line}:
+        skipped = counted(len(above), "row")
+        warn(f"{path}: the header is on line {header.line}; skipped {skipped} above it")
     records = read_records(text, path, header)
     places = [f"{path}, line {line}" for line, _ in records]
 

@@ -31,7 +31,8 @@ class Component:
 
 def write_components(path: PathLike, components: Sequence[Component]) -> None:
     """Writes the file whole or not at all. Equal components give equal bytes."""
-    tensors, entries = {}, []
+    tensors: dict[str, np.ndarray] = {}
+    entries = []
     for number, component in enumerate(components):
         keys = {name: f"{number}.{component.type}.{name}" for name in component.tensors}
         # safetensors would write an array in any other layout scrambled.

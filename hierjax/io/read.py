@@ -34,7 +34,8 @@ class Taxonomy:
 
 def read_corpus(paths: Sequence[PathLike], columns: Columns) -> Corpus:
     """Reads files of examples as one corpus. Each is recognised by its content."""
-    parts, exported = [], []
+    parts: list[Corpus] = []
+    exported = []
     for path in map(str, paths):
         part, is_export = _read_file(path, columns)
         if not len(part):
@@ -119,7 +120,5 @@ def _current(terms: list[Term], path: str) -> list[Term]:
     undefined = {parent for term in current for parent in term.parents}
     undefined -= {term.id for term in current}
     if undefined:
-        warn(
-            f"{path}: parents that it does not define became top nodes: {listing(sorted(undefined))}"
-        )
+        warn(f"{path}: undefined parents became top nodes: {listing(sorted(undefined))}")
     return current

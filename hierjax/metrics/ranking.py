@@ -33,7 +33,7 @@ def average_precision(
     cells = cell_weights(tree, truth, scores, weights)
     pooled = (*truth.shape[:-2], truth.shape[-2] * truth.shape[-1])
     keys, cells, hits = (
-        array.reshape(pooled) for array in (-scores, cells, jnp.where(truth > 0, cells, 0))
+        jnp.reshape(array, pooled) for array in (-scores, cells, jnp.where(truth > 0, cells, 0))
     )
     keys, cells, hits = jax.lax.sort((keys, cells, hits), is_stable=False)
     precision = ratio(jnp.cumsum(hits, axis=-1), jnp.cumsum(cells, axis=-1))

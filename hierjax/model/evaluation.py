@@ -14,7 +14,7 @@ from hierjax.errors import counted, listing, warn
 from hierjax.hierarchy.graph import Graph
 from hierjax.model.labels import LabelSpace, Rows
 
-_METRICS = (
+_METRICS: tuple[Any, ...] = (
     metrics.micro_f1,
     metrics.micro_precision,
     metrics.micro_recall,
@@ -22,7 +22,7 @@ _METRICS = (
     metrics.macro_precision,
     metrics.macro_recall,
 )
-_LOSSES = (losses.zero_one, losses.hamming, losses.path)
+_LOSSES: tuple[Any, ...] = (losses.zero_one, losses.hamming, losses.path)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

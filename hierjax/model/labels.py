@@ -58,7 +58,9 @@ class LabelSpace:
             for name, path in prefixes(label, self.separator):
                 parent, column = column, columns.setdefault((column, normal(name)), len(ids))
                 if column == len(ids):
-                    ids.append(path), names.append(name), parents.append(parent)  # type: ignore[func-returns-value]
+                    ids.append(path)
+                    names.append(name)
+                    parents.append(parent)
         return _from_nodes(ids, names, parents, self.separator)
 
     def find(self, label: Hashable) -> set[int]:

@@ -1,0 +1,53 @@
+import json
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+from hierjax.cli.main import main
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    """The folder of real corpora, which are not part of the repository."""
+    if not os.environ.get("HIERJAX_DATA"):
+        pytest.skip("needs the real corpora: set HIERJAX_DATA")
+    return Path(os.environ["HIERJAX_DATA"]).resolve()
+
+
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    """Writes a file in a new working folder, and returns its name."""
+    monkeypatch.chdir(tmp_path)
+
+    def write(name, content):
+        Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return name
+
+    return write
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+    def json_lines(self):
+        assert self.status == 0, self.err
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+@pytest.fixture
+def command(capsys):
+    """Runs `hierjax` in this process."""
+
+    def command(*arguments):
+        status = main([*map(str, arguments)])
+        return Outcome(status, *capsys.readouterr())
+
+    return command

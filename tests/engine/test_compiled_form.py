@@ -1,0 +1,82 @@
+"""What makes the loops fast, read from the compiled program and not from a clock."""
+
+import functools
+import re
+
+import jax
+import numpy as np
+import pytest
+import scipy.sparse
+
+import hierjax
+from tests.examples import random_problem
+
+pytestmark = pytest.mark.skipif(jax.default_backend() != "cpu", reason="about the CPU back end")
+
+ROWS, FEATURES = 211, 307  # primes, so that shapes can be told apart
+TREE, X, Y = random_problem(0, rows=ROWS, features=FEATURES)
+X = hierjax.as_features(scipy.sparse.csr_array(X))
+FACTORIES = [
+    hierjax.hieron,
+    hierjax.multihieron,
+    functools.partial(hierjax.multihieron, batch=True, pairing="greedy"),
+    hierjax.hm3,
+    hierjax.hsvm,
+]
+
+
+def compiled(function, *arguments):
+    """The instructions of each computation, by name."""
+    text = jax.jit(function).lower(*arguments).compile().as_text()
+    return dict(re.findall(r"^(?:ENTRY )?(%\S+) [^\n]*\{\n(.*?)^\}", text, re.M | re.S))
+
+
+def reachable(program, name):
+    called = program.keys() & set(re.findall(r"%[\w.-]+", program[name]))
+    return program[name] + "".join(reachable(program, other) for other in called)
+
+
+def kernels(program):
+    calls = re.findall(r"to_apply=(%[\w.-]+).*xla_cpu_small_call", "".join(program.values()))
+    return [reachable(program, name) for name in calls]
+
+
+def epoch_kernel(program):
+    """The one kernel that both reads the labels and writes the weights."""
+    [kernel] = {
+        kernel
+        for kernel in kernels(program)
+        if f"pred[{ROWS},9]" in kernel and f"f32[{FEATURES},16]" in kernel
+    }
+    return kernel
+
+
+@pytest.mark.parametrize("factory", FACTORIES)
+def test_an_epoch_is_one_kernel_whose_loops_copy_nothing_large(factory):
+    program = compiled(
+        lambda *args: hierjax.fit(*args, key=jax.random.key(0)).params, factory(TREE), X, Y
+    )
+    loops = re.findall(r"body=(%[\w.-]+)", epoch_kernel(program))
+    assert len(loops) >= 3
+    for body in loops:
+        assert not re.search(rf"\[({ROWS}|{FEATURES})\b\S* copy\(", reachable(program, body))
+
+
+def test_a_sweep_runs_the_same_kernel():
+    def train(key):
+        return hierjax.fit(hierjax.multihieron(TREE), X, Y, key=key).params
+
+    program = compiled(jax.vmap(train), jax.random.split(jax.random.key(0), 5))
+    assert f"[5,{FEATURES}," not in epoch_kernel(program)
+
+
+def test_the_mark_can_be_switched_off(monkeypatch):
+    learner = hierjax.hm3(TREE)
+    marked = hierjax.fit(learner, X, Y).params.weights
+    monkeypatch.setenv("HIERJAX_FUSE", "0")
+    jax.clear_caches()
+    try:
+        assert "small_call" not in jax.jit(hierjax.fit).lower(learner, X, Y).as_text()
+        np.testing.assert_allclose(hierjax.fit(learner, X, Y).params.weights, marked, atol=1e-5)
+    finally:
+        jax.clear_caches()

@@ -1,0 +1,52 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+import scipy.sparse
+
+import hierjax
+from tests.examples import random_problem
+
+TREE, X, Y = random_problem(0)
+X[7] = X[-1] = 0
+FORMS = [
+    np.float64,
+    jnp.asarray,
+    np.ndarray.tolist,
+    np.asfortranarray,
+    scipy.sparse.csr_array,
+    scipy.sparse.csr_matrix,
+    scipy.sparse.csc_array,
+    scipy.sparse.coo_array,
+    scipy.sparse.lil_matrix,
+]
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_products_equal_numpys(form):
+    x, rng = hierjax.as_features(form(X)), np.random.default_rng(0)
+    weights, coefficients = np.float32(rng.normal(size=(12, 8))), np.float32(rng.random((40, 8)))
+    assert x.shape == X.shape
+    np.testing.assert_allclose(x.squared_norms, (X**2).sum(axis=1), rtol=1e-5)
+    products = jax.jit(lambda x: (x.matmul(weights), x.transposed_matmul(coefficients)))(x)
+    np.testing.assert_allclose(products[0], X @ weights, atol=1e-5)
+    np.testing.assert_allclose(products[1], X.T @ coefficients, atol=1e-5)
+
+
+def test_repeated_entries_add_up_and_the_callers_matrix_is_left_alone():
+    x = scipy.sparse.csr_array(([1.0, 2.0, 4.0], [1, 1, 0], [0, 3]), shape=(1, 2))
+    assert hierjax.as_features(x).squared_norms.tolist() == [25]
+    assert x.data.tolist() == [1, 2, 4]
+
+
+def test_a_matrix_without_entries():
+    learner, x = hierjax.hsvm(TREE), scipy.sparse.csr_array(X.shape)
+    assert not hierjax.weight_matrix(learner, hierjax.fit(learner, x, Y).params).any()
+
+
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
+def test_scores_are_differentiable_in_the_parameters(form):
+    learner = hierjax.hm3(TREE)
+    params = hierjax.fit(learner, X, Y).params
+    gradient = jax.grad(lambda p: jnp.sum(hierjax.scores(learner, p, form(X)) * Y))(params)
+    np.testing.assert_allclose(hierjax.weight_matrix(learner, gradient), X.T @ Y, atol=1e-5)

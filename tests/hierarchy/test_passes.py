@@ -1,0 +1,41 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from hierjax import Hierarchy, hierarchy
+from tests.examples import ancestry, random_dag, random_tree, valid_labelings
+
+
+@pytest.mark.parametrize("make", [random_tree, random_dag])
+@pytest.mark.parametrize("batch", [(), (3,), (2, 3)])
+def test_passes_equal_products_with_the_ancestor_matrix(make, batch):
+    rng = np.random.default_rng(0)
+    tree = make(rng, 11)
+    values = rng.normal(size=(*batch, 11)).astype(np.float32)
+    above, on = ancestry(tree), values > 0.5
+    np.testing.assert_allclose(hierarchy.path_sums(tree, values), values @ above.T, atol=1e-5)
+    np.testing.assert_allclose(hierarchy.subtree_sums(tree, values), values @ above, atol=1e-5)
+    above = ancestry(tree, tree.edges)
+    np.testing.assert_array_equal(hierarchy.close(tree, on), on @ above)
+    has_descendant = on @ (above & ~np.eye(11, dtype=bool))
+    np.testing.assert_array_equal(hierarchy.most_specific(tree, on), on & ~has_descendant)
+
+
+def test_log_sum_exp_in_the_upward_pass_gives_the_normaliser():
+    rng = np.random.default_rng(1)
+    tree, values = random_tree(rng, 8), rng.normal(size=8).astype(np.float32)
+    inside = hierarchy.upward(tree.tree_edges, values, lambda up, v: up + jax.nn.softplus(v))
+    normaliser = jax.nn.softplus(inside[tree.parents < 0]).sum()
+    assert normaliser == pytest.approx(np.logaddexp.reduce(valid_labelings(tree) @ values))
+
+
+def test_passes_are_differentiable():
+    tree = random_tree(np.random.default_rng(2), 7)
+    jacobian = jax.jacrev(lambda values: hierarchy.path_sums(tree, values))(jnp.ones(7))
+    np.testing.assert_array_equal(jacobian, ancestry(tree))
+
+
+def test_a_flat_hierarchy_has_no_edges_to_visit():
+    flat = Hierarchy.from_parents([-1, -1])
+    assert hierarchy.path_sums(flat, np.array([1.0, 2.0])).tolist() == [1, 2]
