@@ -1,0 +1,59 @@
+import pytest
+
+from hierjax import HierjaxError, HierjaxWarning
+from hierjax.io.asrs import split_anomalies
+from hierjax.io.corpus import Columns
+from hierjax.io.read import read_corpus
+
+# In the export's form, with made-up reports.
+HEADER = " ,Events,Report 1,Report 2,Report 1\nACN,Anomaly,Narrative,Narrative,Synopsis\n\n"
+FIRST = HEADER + "3,Conflict NMAC,We climbed.,So did we.,A near miss.,\n4,,Not coded.,,,\n"
+SECOND = HEADER + "3,Conflict NMAC,We climbed.,,,\n5,ATC Issue All Types,No answer.,,,\n"
+
+
+@pytest.fixture
+def exports(write):
+    return [write("1.csv", FIRST), write("2.csv", SECOND)]
+
+
+def test_for_training_each_coded_report_counts_once(exports):
+    with pytest.warns(HierjaxWarning) as caught:
+        corpus = read_corpus(exports, Columns())
+    assert [str(warning.message) for warning in caught] == [
+        "left out 1 ASRS row with the ACN of an earlier row",
+        "left out 1 uncoded ASRS row, the first at 1.csv, line 5",
+    ]
+    assert corpus.inputs == ["We climbed.\nSo did we.", "No answer."]
+    assert corpus.labels == [[("Conflict", "NMAC")], [("ATC Issue", "All Types")]]
+    assert (corpus.ids, corpus.test.tolist()) == (["3", "5"], [True, False])
+
+
+def test_for_prediction_every_row_is_kept(exports):
+    assert read_corpus(exports, Columns(need_labels=False)).ids == ["3", "4", "3", "5"]
+
+
+def test_other_columns_may_be_chosen(exports):
+    columns = Columns(text=["synopsis"], need_labels=False)
+    assert read_corpus(exports[:1], columns).inputs == ["A near miss.", ""]
+    with pytest.raises(HierjaxError, match="no column 'Result'"):
+        read_corpus(exports, Columns(labels=["Result"]))
+
+
+@pytest.mark.parametrize(
+    ("cell", "labels"),
+    [
+        ("Conflict Ground Conflict; Critical", [("Conflict", "Ground Conflict, Critical")]),
+        ("Deviation - Procedural FAR", [("Deviation / Discrepancy - Procedural", "FAR")]),
+        ("Other smoke; or mist; Conflict NMAC", [("Other",), ("Conflict", "NMAC")]),
+        ("Ground Excursion Runway; Other", [("Ground Excursion", "Runway"), ("Other",)]),
+        ("", []),
+    ],
+)
+def test_anomalies(cell, labels):
+    assert split_anomalies(cell) == labels
+
+
+def test_an_unknown_major_class_is_kept_and_reported(write):
+    with pytest.warns(HierjaxWarning, match="'Space Debris'"):
+        corpus = read_corpus([write("a.csv", HEADER + "1,Space Debris,Up there.,,,\n")], Columns())
+    assert corpus.labels == [["Space Debris"]]

@@ -1,0 +1,18 @@
+import numpy as np
+import pytest
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+from hierjax.text.tfidf import fit_tfidf
+
+
+@pytest.mark.parametrize(("rows", "least"), [(30, 1), (1000, 2)])
+def test_it_equals_scikit_learns(rows, least):
+    rng = np.random.default_rng(0)
+    texts = [" ".join(f"W{n}" for n in rng.zipf(1.5, rng.integers(12))) for _ in range(rows + 20)]
+    texts, new = texts[:rows], [*texts[rows:], "", "unknown"]
+    tfidf, x = fit_tfidf(texts)
+    peer = TfidfVectorizer(sublinear_tf=True, min_df=least).fit(texts)
+    assert set(tfidf.words) == peer.vocabulary_.keys()
+    columns = [peer.vocabulary_[word] for word in tfidf.words]
+    for ours, theirs in [(x, peer.transform(texts)), (tfidf.transform(new), peer.transform(new))]:
+        np.testing.assert_allclose(ours.toarray(), theirs[:, columns].toarray(), atol=1e-6)
