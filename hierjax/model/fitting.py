@@ -17,7 +17,8 @@ from hierjax.hierarchy.graph import Graph
 from hierjax.learners.hieron import entry_levels
 from hierjax.model.recipes import FACTORIES, RECIPES, all_settings, canonical
 
-_HELD_OUT_SHARE = 0.2
+_FOLDS = 5
+_ENOUGH_HELD_OUT_ROWS = 1000
 _MOST_HELD_OUT_CELLS = 20_000_000
 
 _entry_levels = jax.jit(entry_levels)
@@ -84,20 +85,25 @@ def fit_named(
                 bar.set_postfix(_headline(result), refresh=False)
         return result, epochs
 
-    held_out = order[: min(int(_HELD_OUT_SHARE * len(y)), _MOST_HELD_OUT_CELLS // len(tree))]
-    if "threshold" in settings and "threshold" not in given and len(held_out):
+    def levels_on(held_out: np.ndarray) -> jax.Array:
         trial, _ = run(f"{name}, for its threshold", ~np.isin(rows, held_out))
-        levels = _entry_levels(learner.tree, scores(learner, trial.params, x[held_out]))
-        settings["threshold"] = best_threshold(np.asarray(levels), y[held_out])
+        return _entry_levels(learner.tree, scores(learner, trial.params, x[held_out]))
+
+    if "threshold" in settings and "threshold" not in given and len(y) >= _FOLDS:
+        folds = _held_out_folds(order, len(tree))
+        levels = np.concatenate([levels_on(fold) for fold in folds])
+        settings["threshold"] = best_threshold(levels, y[folds.ravel()])
     result, ran = run(name, None)
-    record = {
-        "learner": name,
-        "seed": int(seed),
-        "rows": len(y),
-        "epochs": ran,
-        **_headline(result),
-    }
-    return Fitted(recipe.factory.__name__, settings, result.params, record)
+    record = {"learner": name, "seed": int(seed), "rows": len(y), "epochs": ran}
+    return Fitted(recipe.factory.__name__, settings, result.params, record | _headline(result))
+
+
+def _held_out_folds(order: np.ndarray, nodes: int) -> np.ndarray:
+    """int[folds, rows]: a fifth of the rows, and further fifths while they are too few to trust."""
+    most = max(_MOST_HELD_OUT_CELLS // nodes, 1)
+    size = min(len(order) // _FOLDS, most)
+    folds = min(_FOLDS, -(-_ENOUGH_HELD_OUT_ROWS // size), most // size)
+    return order[: folds * size].reshape(folds, size)
 
 
 def _headline(result: Result) -> dict[str, float]:

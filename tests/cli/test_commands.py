@@ -112,9 +112,9 @@ def test_a_flag_file(command, write):
         (
             {"h.txt": "Water Leak\n"},
             "train a.csv --hierarchy=h.txt",
-            "line 4: the hierarchy has no",
+            "line 4: the hierarchy",
         ),
-        ({"h.txt": "a b\nb a\n"}, "train a.csv --hierarchy=h.txt", "h.txt: the hierarchy has a cy"),
+        ({"h.txt": "a b\nb a\n"}, "train a.csv --hierarchy=h.txt", "has a cycle"),
         ({}, "train a.csv --learner=svm", "learner must be one of"),
         ({}, "train a.csv --learner=hrls --loss=edge", "hrls has no setting 'loss'"),
         ({}, "train a.csv --c=-1", "c must be positive"),

@@ -36,18 +36,12 @@ def reachable(program, name):
     return program[name] + "".join(reachable(program, other) for other in called)
 
 
-def kernels(program):
-    calls = re.findall(r"to_apply=(%[\w.-]+).*xla_cpu_small_call", "".join(program.values()))
-    return [reachable(program, name) for name in calls]
-
-
 def epoch_kernel(program):
-    """The one kernel that both reads the labels and writes the weights."""
-    [kernel] = {
-        kernel
-        for kernel in kernels(program)
-        if f"pred[{ROWS},9]" in kernel and f"f32[{FEATURES},16]" in kernel
-    }
+    """The largest marked kernel, which must both read the labels and write the weights."""
+    calls = re.findall(r'to_apply=(%[\w.-]+).*inlineable="false"', "".join(program.values()))
+    kernel = max((reachable(program, name) for name in calls), key=len)
+    assert f"pred[{ROWS},9]" in kernel
+    assert f"f32[{FEATURES},16]" in kernel
     return kernel
 
 
