@@ -19,6 +19,12 @@ def put(array: Array, index: Array | int, value: Array) -> jax.Array:
     return jax.lax.dynamic_update_index_in_dim(array, value, index, 0, allow_negative_indices=False)
 
 
+def add_to_row(matrix: Array, index: Array, values: Array) -> jax.Array:
+    """`matrix.at[index].add(values)`. Keeping the row two-dimensional saves a tenth of an epoch."""
+    row = jax.lax.dynamic_slice_in_dim(matrix, index, 1, allow_negative_indices=False)
+    return put(matrix, index, row + values[None])
+
+
 def first(mask: jax.Array) -> jax.Array:
     """The index of the first true entry of a vector, or its length if there is none."""
     return jnp.min(jnp.where(mask, jnp.arange(len(mask), dtype=jnp.int32), len(mask)))

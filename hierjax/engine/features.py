@@ -61,7 +61,7 @@ class Features(abc.ABC):
 
         def add(position: jax.Array, weights: jax.Array) -> jax.Array:
             column, value = self.entry(row, position)
-            return xla.put(weights, column, xla.take(weights, column) + value * change)
+            return xla.add_to_row(weights, column, value * change)
 
         # A loop of no trips skips the update, where a `cond` would copy the weights.
         start, stop = self.span(row)
