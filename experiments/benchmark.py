@@ -19,7 +19,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import scipy.sparse
-from absl import app, flags
+from absl import app, flags, logging
 
 import hierjax
 from experiments import c_baseline
@@ -193,6 +193,7 @@ def main(arguments: Sequence[str]) -> None:
     """Measures, prints the tables, and writes them with `results.json` and a plot."""
     if len(arguments) > 1:
         raise app.UsageError("the benchmark takes flags only")
+    logging.set_verbosity(logging.WARNING)  # or JAX lists each back end that it lacks
     jax.config.update("jax_num_cpu_devices", _DEVICES.value)
     name = _DATASET.value or ("asrs" if _DATA_DIR.value else "hpo")
     try:

@@ -84,7 +84,8 @@ def read_asrs(text: str, path: str, columns: Columns, header: Header) -> Corpus:
 def split_anomalies(cell: str) -> list[Label]:
     """(major, minor) paths. What follows `Other` is free text, and may hold semicolons."""
     labels: list[Label] = []
-    for piece in _LOST_COMMA.sub(r"\1, ", " ".join(cell.split())).split(";"):
+    cell = " ".join(cell.replace("–", "-").split())  # word processors make dashes of hyphens
+    for piece in _LOST_COMMA.sub(r"\1, ", cell).split(";"):
         if match := _ANOMALY.fullmatch(piece.strip()):
             major, minor = _SPELLINGS[match[1].casefold()], match[2]
             labels.append((major, minor) if minor and major != "Other" else (major,))

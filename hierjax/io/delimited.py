@@ -12,7 +12,7 @@ from hierjax.errors import HierjaxError, counted, warn
 from hierjax.io.corpus import Columns, Corpus, fold, labels_in_cell, labels_in_levels
 
 SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"}
-_HEADER_WITHIN = 20  # rows
+HEADER_WITHIN = 20  # rows
 
 Record = tuple[int, list[str]]  # the line on which a row starts, and its cells
 
@@ -32,7 +32,7 @@ def possible_headers(text: str) -> list[Header]:
     headers = []
     for separator in SEPARATORS:
         reader, line = _reader(io.StringIO(text[: 1 << 20]), separator, False), 1
-        for cells in itertools.islice(reader, _HEADER_WITHIN):
+        for cells in itertools.islice(reader, HEADER_WITHIN):
             if any(names := [cell.strip() for cell in cells]):
                 headers.append(Header(separator, line, reader.line_num, names))
             line = reader.line_num + 1
@@ -42,9 +42,8 @@ def possible_headers(text: str) -> list[Header]:
 def read_delimited(text: str, path: str, columns: Columns, headers: list[Header]) -> Corpus:
     """Reads the table under the first row that has the columns wanted."""
     header, chosen = _find_header(path, columns, headers)
-    if above := {other.line for other in headers if other.line < header.line}:
-        skipped = counted(len(above), "row")
-        warn(f"{path}: the header is on line {header.line}; skipped {skipped} above it")
+    above = {other.line for other in headers if other.line < header.line}
+    warn_of_rows_above(path, header.line, len(above))
     records = read_records(text, path, header)
     places = [f"{path}, line {line}" for line, _ in records]
 
@@ -63,6 +62,12 @@ def read_delimited(text: str, path: str, columns: Columns, headers: list[Header]
         sources=[f"{path}: a table with {SEPARATORS[header.separator]}; {chosen.describe()}"],
         columns=chosen,
     )
+
+
+def warn_of_rows_above(path: str, line: int, rows: int) -> None:
+    """Reports a title, or whatever else stands above the header."""
+    if rows:
+        warn(f"{path}: the header is on line {line}; skipped {counted(rows, 'row')} above it")
 
 
 def _find_header(path: str, columns: Columns, headers: list[Header]) -> tuple[Header, Columns]:

@@ -1,8 +1,11 @@
 """Edge lists: a parent and a child on each line."""
 
 import csv
+import itertools
+import re
 
 from hierjax.errors import HierjaxError
+from hierjax.io.delimited import HEADER_WITHIN, warn_of_rows_above
 
 Edge = tuple[str | None, str]
 
@@ -19,19 +22,16 @@ def read_edges(text: str, path: str) -> list[Edge]:
     }
     separator = _separator(list(lines.values()))
     rows = {
-        number: cells for number, line in lines.items() if any(cells := _cells(line, separator))
+        number: cells
+        for number, line in lines.items()
+        if any(cells := _cells(line, separator, f"{path}, line {number}"))
     }
-    parent, child, width = 0, 1, 2
-    header = [cell.casefold() for cell in next(iter(rows.values()), [])]
-    if {"parent", "child"} <= set(header):
-        parent, child, width = header.index("parent"), header.index("child"), len(header)
-        del rows[min(rows)]
-    elif "parent" in header:
-        raise HierjaxError(
-            f"{path}, line {min(rows)}: a header must name a 'child' column beside 'parent'"
-        )
+    start, header = _header(rows, path)
+    parent, child, width = header.index("parent"), header.index("child"), len(header)
     edges: list[Edge] = []
     for number, cells in rows.items():
+        if number <= start or [*map(str.casefold, cells)] == header:
+            continue
         if any(cells[width:]):
             raise HierjaxError(
                 f"{path}, line {number}: expected a parent and a child, but found {len(cells)} "
@@ -45,8 +45,23 @@ def read_edges(text: str, path: str) -> list[Edge]:
     return edges
 
 
+def _header(rows: dict[int, list[str]], path: str) -> tuple[int, list[str]]:
+    """The header's line and its names; line 0 and the usual names if there is none."""
+    for above, (number, cells) in enumerate(itertools.islice(rows.items(), HEADER_WITHIN)):
+        names = [*map(str.casefold, cells)]
+        if {"parent", "child"} <= set(names):
+            warn_of_rows_above(path, number, above)
+            return number, names
+        if "parent" in names and not above:
+            raise HierjaxError(
+                f"{path}, line {number}: a header must name a 'child' column beside 'parent'"
+            )
+    return 0, ["parent", "child"]
+
+
 def _separator(lines: list[str]) -> str:
-    """Tabs if there are any; else the sign that most lines have; else spaces."""
+    """Tabs if there are any outside quotes; else the sign that most lines have; else spaces."""
+    lines = [re.sub(r'"[^"]*"', "name", line) for line in lines]
     if any("\t" in line.strip() for line in lines):
         return "\t"
     shares = {sign: sum(sign in line for line in lines) for sign in "|;,"}
@@ -54,7 +69,9 @@ def _separator(lines: list[str]) -> str:
     return sign if 2 * shares[sign] >= len(lines) else " "
 
 
-def _cells(line: str, separator: str) -> list[str]:
+def _cells(line: str, separator: str, place: str) -> list[str]:
     line = line.strip() if separator == " " else line
-    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    cells = next(csv.reader([line + "\n"], delimiter=separator, skipinitialspace=True))
+    if cells[-1].endswith("\n"):
+        raise HierjaxError(f"{place}: a double quote is not closed on its line")
     return [cell.strip() for cell in cells]

@@ -12,7 +12,7 @@ from hierjax.engine.fit import fit
 from hierjax.engine.learner import Learner
 from hierjax.engine.predict import scores
 from hierjax.engine.state import Params, Result
-from hierjax.errors import HierjaxError
+from hierjax.errors import HierjaxError, counted, warn
 from hierjax.hierarchy.graph import Graph
 from hierjax.learners.hieron import entry_levels
 from hierjax.model.recipes import FACTORIES, RECIPES, all_settings, canonical
@@ -60,6 +60,7 @@ def fit_named(
         raise HierjaxError(f"seed must be a whole number from 0 to 2**32 - 1; got {seed!r}")
     if epochs is not None and (not isinstance(epochs, int | np.integer) or epochs < 1):
         raise HierjaxError(f"epochs must be a whole number, at least 1; got {epochs!r}")
+    asked_for_tol = tol is not None
     if epochs is None:
         epochs, tol = (recipe.epochs, recipe.tol) if tol is None else (1000, tol)
     learner = recipe.factory(tree, **settings)
@@ -94,6 +95,9 @@ def fit_named(
         levels = np.concatenate([levels_on(fold) for fold in folds])
         settings["threshold"] = best_threshold(levels, y[folds.ravel()])
     result, ran = run(name, None)
+    if asked_for_tol and not result.converged:
+        [(figure, value)] = _headline(result).items()
+        warn(f"{name} missed tol={tol} after {counted(ran, 'epoch')}: its {figure} is {value:.3g}")
     record = {"learner": name, "seed": int(seed), "rows": len(y), "epochs": ran}
     return Fitted(recipe.factory.__name__, settings, result.params, record | _headline(result))
 

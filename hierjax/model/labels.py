@@ -130,6 +130,7 @@ def learn_labels(
         return _grown(counts, separator)
     tree = taxonomy.hierarchy
     space = LabelSpace(tree, tree.ids, separator, given=True, aliases=taxonomy.aliases)
+    _warn_of_lookalikes(tree)
     columns = space._columns(rows, places)
     used = {columns[label]: written(label) for label, _ in reversed(counts.most_common())}
     # Nodes that no row names are written in the same style: by name, or else by id.
@@ -139,6 +140,17 @@ def learn_labels(
     return dataclasses.replace(
         space, spellings=[used.get(at, usual[at]) for at in range(len(tree))]
     )
+
+
+def _warn_of_lookalikes(tree: Hierarchy) -> None:
+    """A slip in a taxonomy makes a second node. Ids may differ so on purpose, so both are kept."""
+    first: dict[str, Hashable] = {}
+    if pairs := [
+        (other, node)
+        for node in tree.ids
+        if (other := first.setdefault(normal(node), node)) != node
+    ]:
+        warn(f"the hierarchy has nodes that differ only in case or spacing: {listing(pairs)}")
 
 
 def _grown(counts: collections.Counter, separator: str) -> LabelSpace:

@@ -44,6 +44,7 @@ def test_other_columns_may_be_chosen(exports):
     [
         ("Conflict Ground Conflict; Critical", [("Conflict", "Ground Conflict, Critical")]),
         ("Deviation - Procedural FAR", [("Deviation / Discrepancy - Procedural", "FAR")]),
+        ("Deviation – Speed All Types", [("Deviation - Speed", "All Types")]),
         ("Other smoke; or mist; Conflict NMAC", [("Other",), ("Conflict", "NMAC")]),
         ("Ground Excursion Runway; Other", [("Ground Excursion", "Runway"), ("Other",)]),
         ("", []),

@@ -51,6 +51,19 @@ def test_edge_lists(content, write):
     assert (edges(tree), set(tree.ids)) == ({("a", "b"), ("a", "c")}, {*"abcd"})
 
 
+@pytest.mark.parametrize("title", ["sep=,", "Repair classes,", "Values,Values"])
+def test_a_title_above_the_header_is_no_node(title, write):
+    with pytest.warns(HierjaxWarning, match="the header is on line 2; skipped 1 row"):
+        tree = read_taxonomy(write("a", f"{title}\nparent,child\na,b\n")).hierarchy
+    assert tree.ids == ("a", "b")
+
+
+def test_quotes_in_an_edge_list(write):
+    assert read_taxonomy(write("a", 'a,"b\tc"\na,d\n')).hierarchy.ids == ("a", "b\tc", "d")
+    with pytest.raises(HierjaxError, match="line 2: a double quote is not closed"):
+        read_taxonomy(write("a", 'a,b\na,"c\nd"\n'))
+
+
 def test_names_may_hold_spaces_between_tabs(write):
     tree = read_taxonomy(write("a", "hot water\tleak, slow\n")).hierarchy
     assert edges(tree) == {("hot water", "leak, slow")}

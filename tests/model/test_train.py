@@ -29,6 +29,18 @@ def test_every_learner_learns_a_dag_and_survives_saving(name, tmp_path):
     np.testing.assert_array_equal(loaded.scores(queries), scores)
 
 
+def test_a_tolerance_that_was_not_reached_is_reported():
+    with pytest.warns(HierjaxWarning, match="hm3 missed tol=1e-06 after 2 epochs: its gap"):
+        hierjax.train(TEXTS, LABELS, learner="hm3", tol=1e-6, epochs=2)
+
+
+def test_nodes_of_a_taxonomy_that_look_alike_are_kept_and_reported():
+    tree = hierjax.Hierarchy.from_edges([("Water", "Leak"), ("WATER", "Blockage")])
+    with pytest.warns(HierjaxWarning, match="only in case or spacing: .'Water', 'WATER'."):
+        model = hierjax.train(["drips", "clogs"], ["Leak", "Blockage"], hierarchy=tree)
+    assert len(model.hierarchy) == 4
+
+
 def test_the_hieron_family_predicts_without_knowing_the_label_count():
     rng = np.random.default_rng(0)
     x = rng.random((600, 8)) < 0.25
