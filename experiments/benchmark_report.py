@@ -52,7 +52,7 @@ def plot(results: dict[str, Any]) -> bytes:
     axes.invert_yaxis()
     axes.set_xlabel("hierjax's time over the reference's (lower is faster)")
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="lower right", frameon=False, markerscale=0.6)
+    figure.legend(loc="outside lower right", markerscale=0.6)
     figure.suptitle(_title(results), fontsize="medium")
     image = io.BytesIO()
     figure.savefig(image, dpi=120)

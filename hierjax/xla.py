@@ -55,8 +55,9 @@ def bucket(size: int) -> int:
 
 def shuffled(key: jax.Array, size: int) -> jax.Array:
     """A uniform permutation, by Fisher and Yates. Sorting would cost a third of an epoch."""
-    limits = jnp.arange(1, size + 1, dtype=jnp.int32)
-    partners = jax.random.randint(key, (size,), 0, limits, dtype=jnp.int32)
+    # `randint` would double the time to compile, to mend a bias of at most size / 2**32.
+    limits = jnp.arange(1, size + 1, dtype=jnp.uint32)
+    partners = (jax.random.bits(key, (size,), jnp.uint32) % limits).astype(jnp.int32)
 
     def insert(item: jax.Array, order: jax.Array) -> jax.Array:
         partner = take(partners, item)

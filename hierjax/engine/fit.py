@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+from collections.abc import Iterator
 from typing import Any
 
 import jax
@@ -74,8 +75,37 @@ def fit(
         learner, x, examples, earlier, key, tol, epochs=int(epochs), average=bool(average)
     )
     state = dataclasses.replace(state, problem=_problem(learner, examples))
-    params = Params(_mean_weights(state) if average else state.weights, state.survey)
+    params = params_of(state)
     return Result(params=params, state=state, history=history, epochs=ran, converged=converged)
+
+
+def epoch_by_epoch(
+    learner: Learner, x: Features, y: Any, key: jax.Array | None, weights: Any, tol: float | None
+) -> Iterator[tuple[State, str, float]]:
+    """`fit` without end, for a caller that shows progress and stops when it likes.
+
+    After each epoch it yields the state, and the name and value of the figure that `tol` is for.
+    """
+    examples = as_examples(learner.tree, x, y, weights)
+    state, figure = _first_state(learner, x, examples), _reported(learner, tol)[0]
+    while True:
+        state, report = _next_state(learner, x, examples, state, key, tol)
+        yield state, figure, float(report[figure])
+
+
+def params_of(state: State) -> Params:
+    """The last weights, or their mean if that was kept."""
+    return Params(state.weights if state.moments is None else _mean_weights(state), state.survey)
+
+
+@jax.jit
+def _first_state(learner: Learner, x: Features, examples: Example) -> State:
+    return dataclasses.replace(_fresh(Rows(learner, x, examples), learner.average), problem=None)
+
+
+@jax.jit
+def _next_state(learner: Learner, x: Features, examples: Example, *rest: Any) -> Any:
+    return _epoch(Rows(learner, x, examples), *rest)
 
 
 @functools.partial(jax.jit, static_argnames=("epochs", "average"))
@@ -116,7 +146,7 @@ def _train(
     return jax.lax.while_loop(goes_on, advance, carry) if epochs else carry
 
 
-def _reported(learner: Learner, tol: jax.Array | None) -> tuple[str, ...]:
+def _reported(learner: Learner, tol: ArrayLike | None) -> tuple[str, ...]:
     """The names in the history, led by the one that `tol` applies to."""
     if learner.solve is not None:
         return ("residual",)

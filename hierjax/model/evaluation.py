@@ -51,10 +51,10 @@ class Truth:
         new_columns = [(0, 0), (0, len(self.tree) - self.known)]
         on = np.pad(on, new_columns)
         confidence = np.pad(confidence, new_columns, constant_values=-np.inf)
-        figures = _figures(self.tree, self.y, on, confidence)
         return {
             "rows": len(self.y),
-            **{name: float(value) for name, value in figures.items()},
+            **{name: float(value) for name, value in _figures(self.tree, self.y, on).items()},
+            "average_precision": _average_precision(self.y, confidence),
             "levelwise_f1": metrics.levelwise_f1(self.tree, self.y, on).tolist(),
             "new_labels": len(self.tree) - self.known,
             "rows_with_new_labels": int(self.y[:, self.known :].any(axis=1).sum()),
@@ -62,11 +62,17 @@ class Truth:
 
 
 @jax.jit
-def _figures(tree: Graph, truth: jax.Array, on: jax.Array, confidence: jax.Array) -> Any:
+def _figures(tree: Graph, truth: jax.Array, on: jax.Array) -> Any:
     figures = collections.OrderedDict(
         (metric.__name__, metric(tree, truth, on)) for metric in _METRICS
     )
-    figures["average_precision"] = metrics.average_precision(tree, truth, confidence)
     for loss in _LOSSES:
         figures[f"{loss.__name__}_loss"] = jnp.mean(loss(tree, truth, on))
     return figures
+
+
+def _average_precision(truth: np.ndarray, confidence: np.ndarray) -> float:
+    """`metrics.average_precision` without weights. NumPy sorts many times as fast as XLA."""
+    everything, true = np.sort(-confidence, axis=None), np.sort(-confidence[truth])
+    hits, accepted = (np.searchsorted(keys, true, side="right") for keys in (true, everything))
+    return float(np.sum(hits / accepted) / max(len(true), 1))

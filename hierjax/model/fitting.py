@@ -1,6 +1,8 @@
 """Running a recipe on features: epochs under a progress bar, and the Hieron family's threshold."""
 
 import dataclasses
+import numbers
+from collections.abc import Iterator
 from typing import Any
 
 import jax
@@ -8,13 +10,13 @@ import numpy as np
 import tqdm
 
 from hierjax.engine.features import as_features
-from hierjax.engine.fit import fit
+from hierjax.engine.fit import epoch_by_epoch, params_of
 from hierjax.engine.learner import Learner
 from hierjax.engine.predict import scores
-from hierjax.engine.state import Params, Result
+from hierjax.engine.state import Params, State
 from hierjax.errors import HierjaxError, counted, warn
 from hierjax.hierarchy.graph import Graph
-from hierjax.learners.hieron import entry_levels
+from hierjax.learners.hieron import entry_levels, hieron
 from hierjax.model.recipes import FACTORIES, RECIPES, all_settings, canonical
 
 _FOLDS = 5
@@ -40,6 +42,12 @@ class Fitted:
         """The learner that the parameters belong to."""
         return FACTORIES[self.factory](tree, **self.settings)
 
+    def predictor(self, tree: Graph) -> Learner:
+        """The plainest learner that predicts the same, so that models share their compilations."""
+        if self.factory in ("hieron", "multihieron"):
+            return hieron(tree, threshold=self.settings["threshold"])
+        return self.learner(tree)
+
 
 def fit_named(
     name: str,
@@ -60,7 +68,9 @@ def fit_named(
         raise HierjaxError(f"seed must be a whole number from 0 to 2**32 - 1; got {seed!r}")
     if epochs is not None and (not isinstance(epochs, int | np.integer) or epochs < 1):
         raise HierjaxError(f"epochs must be a whole number, at least 1; got {epochs!r}")
-    asked_for_tol = tol is not None
+    if tol is not None and not (isinstance(tol, numbers.Real) and tol >= 0):
+        raise HierjaxError(f"tol must be a number, at least 0; got {tol!r}")
+    asked_tol = tol
     if epochs is None:
         epochs, tol = (recipe.epochs, recipe.tol) if tol is None else (1000, tol)
     learner = recipe.factory(tree, **settings)
@@ -74,32 +84,37 @@ def fit_named(
         rows = order[rows]
         features, key = as_features(x[rows]), None
 
-    def run(title: str, weights: np.ndarray | None) -> tuple[Result, int]:
-        options: dict[str, Any] = {"key": key, "weights": weights, "tol": tol}
-        result = fit(learner, features, labels, epochs=0, **options)
-        hide = None if progress else True  # None: unless standard error is a terminal
-        with tqdm.trange(epochs, desc=title, unit="epoch", leave=False, disable=hide) as bar:
-            for epoch in bar:
-                result = fit(learner, features, labels, epochs=1, start=result, **options)
-                if result.converged:
-                    return result, epoch + 1
-                bar.set_postfix(_headline(result), refresh=False)
-        return result, epochs
+    def run(title: str, weights: np.ndarray | None) -> tuple[Params, int, str, float]:
+        steps = epoch_by_epoch(learner, features, labels, key, weights, tol)
+        return _follow(steps, epochs, tol, title if progress else None)
 
     def levels_on(held_out: np.ndarray) -> jax.Array:
-        trial, _ = run(f"{name}, for its threshold", ~np.isin(rows, held_out))
-        return _entry_levels(learner.tree, scores(learner, trial.params, x[held_out]))
+        trial, *_ = run(f"{name}, for its threshold", ~np.isin(rows, held_out))
+        return _entry_levels(tree, scores(hieron(tree), trial, x[held_out]))
 
     if "threshold" in settings and "threshold" not in given and len(y) >= _FOLDS:
         folds = _held_out_folds(order, len(tree))
         levels = np.concatenate([levels_on(fold) for fold in folds])
         settings["threshold"] = best_threshold(levels, y[folds.ravel()])
-    result, ran = run(name, None)
-    if asked_for_tol and not result.converged:
-        [(figure, value)] = _headline(result).items()
+    params, ran, figure, value = run(name, None)
+    if asked_tol is not None and value > asked_tol:
         warn(f"{name} missed tol={tol} after {counted(ran, 'epoch')}: its {figure} is {value:.3g}")
-    record = {"learner": name, "seed": int(seed), "rows": len(y), "epochs": ran}
-    return Fitted(recipe.factory.__name__, settings, result.params, record | _headline(result))
+    record = {"learner": name, "seed": int(seed), "rows": len(y), "epochs": ran, figure: value}
+    return Fitted(recipe.factory.__name__, settings, params, record)
+
+
+def _follow(
+    steps: Iterator[tuple[State, str, float]], epochs: int, tol: float | None, title: str | None
+) -> tuple[Params, int, str, float]:
+    """Runs the epochs, under a bar if there is a title and standard error is a terminal."""
+    hide = None if title else True
+    with tqdm.tqdm(desc=title, total=epochs, unit="epoch", leave=False, disable=hide) as bar:
+        for ran, (state, figure, value) in enumerate(steps, 1):
+            if ran == epochs or (tol is not None and value <= tol):
+                return params_of(state), ran, figure, value
+            bar.set_postfix({figure: value}, refresh=False)
+            bar.update()
+    raise AssertionError("the epochs have no end")
 
 
 def _held_out_folds(order: np.ndarray, nodes: int) -> np.ndarray:
@@ -108,11 +123,6 @@ def _held_out_folds(order: np.ndarray, nodes: int) -> np.ndarray:
     size = min(len(order) // _FOLDS, most)
     folds = min(_FOLDS, -(-_ENOUGH_HELD_OUT_ROWS // size), most // size)
     return order[: folds * size].reshape(folds, size)
-
-
-def _headline(result: Result) -> dict[str, float]:
-    name = next(name for name in ("gap", "residual", "loss") if name in result.history)
-    return {name: float(np.asarray(result.history[name])[-1])}
 
 
 def best_threshold(levels: np.ndarray, truth: np.ndarray) -> float:

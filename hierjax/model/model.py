@@ -68,7 +68,7 @@ class Model:
 
     @functools.cached_property
     def _learner(self) -> Learner:
-        return self._parts.fitted.learner(self.hierarchy)
+        return self._parts.fitted.predictor(self.hierarchy)
 
     def _evaluate(self, inputs: Any, rows: Sequence, places: Sequence[str]) -> dict[str, Any]:
         return Truth.of(self._parts.labels, rows, places).judge(*self._judge(inputs))

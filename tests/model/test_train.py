@@ -6,7 +6,7 @@ import sklearn.metrics
 
 import hierjax
 from hierjax import HierjaxError, HierjaxWarning
-from hierjax.model.fitting import best_threshold
+from hierjax.model.fitting import best_threshold, fit_named
 from hierjax.model.recipes import RECIPES
 from tests.examples import DAG, LABELS, TEXTS, random_dag, random_problem
 
@@ -27,6 +27,28 @@ def test_every_learner_learns_a_dag_and_survives_saving(name, tmp_path):
     loaded = hierjax.load(tmp_path / "m.hjx")
     assert (loaded.predict(queries), loaded.settings) == (predicted, model.settings)
     np.testing.assert_array_equal(loaded.scores(queries), scores)
+
+
+@pytest.mark.parametrize("name", ["multihieron_batch", "hm3", "hsvm", "hrls"])
+def test_it_trains_as_fit_does(name):
+    tree, x, y = random_problem(0)
+    fitted = fit_named(name, tree, x, y, seed=3, epochs=4, tol=1e9 if name == "hsvm" else None)
+    learner, key = fitted.learner(tree), jax.random.key(3)
+    params = hierjax.fit(learner, x, y, epochs=fitted.record["epochs"], key=key).params
+    assert fitted.record["epochs"] == (1 if name == "hsvm" else 4)
+    np.testing.assert_allclose(
+        hierjax.scores(fitted.predictor(tree), fitted.params, x),
+        hierjax.scores(learner, params, x),
+        atol=1e-4,
+    )
+
+
+def test_average_precision_equals_scikit_learns():
+    tree, x, y = random_problem(0)
+    model = hierjax.train(x[::2], y[::2], hierarchy=tree)
+    expected = sklearn.metrics.average_precision_score(y.ravel(), model.scores(x).ravel())
+    assert model.evaluate(x, y)["average_precision"] == pytest.approx(expected)
+    assert expected < 1
 
 
 def test_a_tolerance_that_was_not_reached_is_reported():
