@@ -13,8 +13,8 @@ from tests.examples import DAG, LABELS, TEXTS, random_dag, random_problem
 
 @pytest.mark.parametrize("name", RECIPES)
 def test_every_learner_learns_a_dag_and_survives_saving(name, tmp_path):
-    texts = ["the pump hums", "a fuse blew", "water drips", "hums and blew"] * 10
-    labels = [["pump"], ["fuse"], ["water"], ["pump", "fuse"]] * 10
+    texts = ["the pump hums", "a fuse blew", "water drips"] * 12 + ["both trip"] * 4
+    labels = [["pump"], ["fuse"], ["water"]] * 12 + [["pump", "fuse"]] * 4
     model = hierjax.train(texts, labels, hierarchy=DAG, learner=name)
     queries = [*texts[:3], "", "unknown"]
     predicted, scores = model.predict(queries), model.scores(queries)
