@@ -39,6 +39,7 @@ def run(files: Sequence[str], values: flags.FlagValues) -> None:
         values["dataset"].parse("hpo")
     corpus, taxonomy = labelled_rows(files, values)
     training, test, split = _split(corpus, values)
+    _warn_of_overlap(training, test)
     data = prepared(training, taxonomy, values)
     test = fitted_to(data.pipeline.encoder, test)
     truth = Truth.of(data.labels, test.labels, test.places)
@@ -67,8 +68,9 @@ def run(files: Sequence[str], values: flags.FlagValues) -> None:
         printable(corpus.sources[0]) if len(corpus.sources) == 1 else f"{len(corpus.sources)} files"
     )
     print(
-        f"{counted(len(training), 'training row')} and {counted(len(test), 'test row')} ({split}); "
-        f"{counted(sizes['nodes'], 'node')}, {counted(data.pipeline.width, 'feature')}\n"
+        f"{counted(len(training), 'training row')} and {counted(len(test), 'test row')} "
+        f"({printable(split)}); {counted(sizes['nodes'], 'node')}, "
+        f"{counted(data.pipeline.width, 'feature')}\n"
     )
     rows = [
         [name, *(format(figures[key], form) for key, (_, form) in _COLUMNS.items())]
@@ -93,9 +95,26 @@ def _plans(values: flags.FlagValues) -> dict[str, dict[str, Any]]:
     return plans
 
 
+def _warn_of_overlap(training: Corpus, test: Corpus) -> None:
+    if training.is_text and test.is_text:
+        seen = {*filter(str.strip, training.inputs)}
+        again = [
+            place for place, text in zip(test.places, test.inputs, strict=True) if text in seen
+        ]
+        if len(again) > len(test) / 100:
+            warn(
+                f"{counted(len(again), 'test row')} with the text of a training row, the first at "
+                f"{again[0]}, will flatter the figures"
+            )
+
+
 def _split(corpus: Corpus, values: flags.FlagValues) -> tuple[Corpus, Corpus, str]:
     if values.test:
-        return corpus, read_corpus(values.test, columns_of(values)), "as given"
+        return (
+            corpus,
+            read_corpus(values.test, columns_of(values)),
+            f"from {', '.join(values.test)}",
+        )
     if len(corpus) < 4:
         raise HierjaxError(f"compare needs at least 4 rows to split, and there are {len(corpus)}")
     test, split = corpus.test, "the customary split"

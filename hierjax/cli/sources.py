@@ -51,7 +51,10 @@ def rows_for(
 
 def fitted_to(encoder: Any, corpus: Corpus) -> Corpus:
     """Gives LIBSVM rows the width of the training rows, since such a file states none."""
-    if not corpus.is_text and isinstance(encoder, UsedColumns):
+    if corpus.is_text == isinstance(encoder, UsedColumns):
+        kinds = ["texts", "features"][:: 1 if corpus.is_text else -1]
+        raise HierjaxError(f"{corpus.places[0]}: found {kinds[0]}, but training had {kinds[1]}")
+    if not corpus.is_text:
         if unseen := np.count_nonzero(corpus.inputs.indices >= encoder.width):
             warn(f"ignored {counted(int(unseen), 'value')} with an index beyond those of training")
         corpus.inputs.resize(len(corpus), encoder.width)

@@ -11,7 +11,8 @@ from hierjax.cli.flags import LABELS, SOURCE, TRAINING, model_path, training_opt
 from hierjax.cli.output import print_json, printable
 from hierjax.cli.sources import labelled_rows, prepared
 from hierjax.errors import HierjaxError, counted
-from hierjax.io.files import check_writable
+from hierjax.io.files import check_writable, read_bytes
+from hierjax.io.model_file import is_model_file
 from hierjax.model.recipes import canonical
 
 USAGE = "FILE... --model=M"
@@ -27,6 +28,7 @@ def run(files: Sequence[str], values: flags.FlagValues) -> None:
         Path(file).resolve() for file in [*files, values.hierarchy] if file
     ):
         raise HierjaxError(f"{path}: is an input, and the model would replace it")
+    _check_replaceable(Path(path))
     if len(values.learner) > 1:
         raise HierjaxError("train takes one --learner; compare takes several")
     name = canonical(values.learner[0]) if values.learner else None
@@ -45,3 +47,10 @@ def run(files: Sequence[str], values: flags.FlagValues) -> None:
         f"{counted(facts['epochs'], 'epoch')}{ending}.\n"
         f"Saved {printable(path)} after {facts['seconds']:.1f} s."
     )
+
+
+def _check_replaceable(path: Path) -> None:
+    """`--model *.csv`, with the model's name forgotten, must not cost the first of those files."""
+    content = read_bytes(path) if path.exists() and path.suffix != ".hjx" else b""
+    if content and not is_model_file(content):
+        raise HierjaxError(f"{path}: exists and is not a model; name another file with --model")

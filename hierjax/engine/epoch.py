@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from hierjax import xla
 from hierjax.engine.features import Features
 from hierjax.engine.fusion import one_kernel
-from hierjax.engine.learner import Example, Learner
+from hierjax.engine.learner import Example, Learner, Update
 from hierjax.engine.state import State
 from hierjax.errors import HierjaxError
 
@@ -89,9 +89,13 @@ class Rows:
     def _step(self, scores: jax.Array, example: Example, memory: Any) -> tuple[Any, Any, Any]:
         assert self.learner.step is not None
         update = self.learner.step(self.learner, scores, example, memory)
-        if update.change.shape != scores.shape:
+        if not isinstance(update, Update) or (update.memory is None) != (memory is None):
             raise HierjaxError(
-                f"the learner's step returned a change of shape {update.change.shape}, "
+                "the learner's step must return an Update, with a memory if it has an init_memory"
+            )
+        if jnp.shape(update.change) != scores.shape:
+            raise HierjaxError(
+                f"the learner's step returned a change of shape {jnp.shape(update.change)}, "
                 f"but its scores have shape {scores.shape}"
             )
         return update.change, update.loss, update.memory

@@ -57,6 +57,7 @@ def fit(
     >>> tree.decode(hierjax.predict(learner, result.params, x))
     [[1], [2]]
     """
+    _check_kinds(learner, key, tol, start)
     if epochs is None:
         epochs = 1 if tol is None else 1000
     if not isinstance(epochs, int | np.integer) or epochs < 0:
@@ -77,6 +78,17 @@ def fit(
     state = dataclasses.replace(state, problem=_problem(learner, examples))
     params = params_of(state)
     return Result(params=params, state=state, history=history, epochs=ran, converged=converged)
+
+
+def _check_kinds(learner: Any, key: Any, tol: Any, start: Any) -> None:
+    if not isinstance(learner, Learner):
+        raise HierjaxError(f"learner must be a Learner, such as hm3(tree); got {learner!r}")
+    if isinstance(key, int):
+        raise HierjaxError(f"key must be a JAX key, such as jax.random.key({key})")
+    if isinstance(tol, int | float) and not tol >= 0:
+        raise HierjaxError(f"tol must be at least 0; got {tol}")
+    if not isinstance(start, Result | None):
+        raise HierjaxError(f"start must be a whole Result; got {type(start).__name__}")
 
 
 def epoch_by_epoch(
@@ -139,7 +151,8 @@ def _train(
         state, history, ran, converged = carry
         state, report = _epoch(rows, state, key, tol)
         history = {name: xla.put(history[name], ran, report[name]) for name in names}
-        return state, history, ran + 1, converged if tol is None else report[names[0]] <= tol
+        converged = converged if tol is None else jnp.abs(report[names[0]]) <= tol
+        return state, history, ran + 1, converged
 
     history = {name: jnp.full(epochs, jnp.nan, jnp.float32) for name in names}
     carry = (state, history, jnp.int32(0), jnp.bool_(False))

@@ -54,12 +54,12 @@ class Update:
 
     Attributes:
         change: float[width]; the engine adds x ⊗ change to the weights.
-        loss: what the row cost before the step, for the history.
+        loss: what the row cost before the step, for the history and for `tol`.
         memory: the row's new memory, if the learner has one.
     """
 
     change: jax.Array
-    loss: ArrayLike = 0.0
+    loss: ArrayLike = np.nan
     memory: Any = None
 
 
@@ -163,7 +163,7 @@ class Learner:
 
 def positive(name: str, value: ArrayLike) -> ArrayLike:
     """Returns a setting that must be one positive number, after such checks as tracing allows."""
-    if np.ndim(value):
+    if np.ndim(value) or isinstance(value, str | None):
         raise HierjaxError(f"{name} must be one number; to try several, use jax.vmap")
     if not isinstance(value, jax.core.Tracer) and not 0 < np.asarray(value) < np.inf:
         raise HierjaxError(f"{name} must be positive and finite; got {value}")

@@ -55,6 +55,11 @@ class Hierarchy(Graph):
             parts = path.split(separator) if isinstance(path, str) else [*map(str, path)]
             if not parts or not all(part.strip() for part in parts):
                 raise HierjaxError(f"the path {path!r} has an empty name in it")
+            if any(separator in part for part in parts):
+                raise HierjaxError(
+                    f"{path!r} is read as one path, but a name in it holds {separator!r}; give a "
+                    "flat list of paths, or another separator"
+                )
             parent = None
             for part in parts:
                 node = part if parent is None else parent + separator + part
@@ -111,6 +116,15 @@ class Hierarchy(Graph):
         display = tuple(names.get(node, str(node)) for node in ids)
         return cls(**vars(build_graph(ids, pairs)), ids=tuple(ids), names=display)
 
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Hierarchy):
+            return NotImplemented
+        same_names = (self.ids, self.names) == (other.ids, other.names)
+        return same_names and all(map(np.array_equal, *map(jax.tree.leaves, (self, other))))
+
+    def __hash__(self) -> int:
+        return hash(self.ids)
+
     def __repr__(self) -> str:
         return f"Hierarchy({len(self.ids):,} nodes, {'a tree' if self.is_tree else 'a DAG'})"
 
@@ -139,7 +153,9 @@ class Hierarchy(Graph):
         y = y.toarray() if scipy.sparse.issparse(y) else np.asarray(y)
         if y.ndim != 2:
             raise HierjaxError(f"y must be a matrix of rows by nodes; got shape {y.shape}")
-        specific = np.asarray(most_specific(self.graph, y))
+        if y.dtype != bool and not np.isin(y, (-1, 0, 1)).all():
+            raise HierjaxError("y must hold 0 and 1, or -1 and 1; decode predictions, not scores")
+        specific = np.asarray(most_specific(self.graph, y > 0))
         return [[self.ids[node] for node in np.flatnonzero(row)] for row in specific]
 
     @functools.cached_property

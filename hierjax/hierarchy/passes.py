@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
+from hierjax.errors import HierjaxError
 from hierjax.hierarchy.graph import Edges, Graph
 from hierjax.xla import Array, put, take
 
@@ -23,12 +24,19 @@ def upward(edges: Edges, values: Array, combine: Combine) -> jax.Array:
         values: [..., k], each node's starting value. To carry several numbers, stack them.
         combine: takes a node's value so far and the final value of one of its children.
     """
-    return _propagate(edges.children[::-1], edges.parents[::-1], values, combine)
+    parents, children = _checked(edges)
+    return _propagate(children[::-1], parents[::-1], values, combine)
 
 
 def downward(edges: Edges, values: Array, combine: Combine) -> jax.Array:
     """From the top down, sets `child = combine(child, parent)` along each edge. See `upward`."""
-    return _propagate(edges.parents, edges.children, values, combine)
+    return _propagate(*_checked(edges), values, combine)
+
+
+def _checked(edges: Edges) -> Edges:
+    if not isinstance(edges, Edges):
+        raise HierjaxError("a pass takes a hierarchy's .edges, or its .tree_edges")
+    return edges
 
 
 def _propagate(sources: Array, targets: Array, values: Array, combine: Combine) -> jax.Array:

@@ -40,6 +40,8 @@ class Columns:
         if self.need_labels:
             usual = [self.earlier_labels, ["labels"], ["label"]]
             labels = _find(header, place, "label", self.labels, usual)
+        if both := set(text) & set(labels):
+            raise HierjaxError(f"{place}: {listing(both)} cannot be both the text and the labels")
         identifier = _find(header, place, "id", self.id, [["id"], []])
         return Columns(text, labels, identifier, need_labels=self.need_labels)
 

@@ -87,8 +87,9 @@ def read_records(text: str, path: str, header: Header) -> list[Record]:
     width, last_line = len(header.names), text.rstrip().count("\n") + 1
     records, blank, repeated, short = [], [], [], []
     for line, cells in _records(text, path, header):
-        # In a table of one column, an empty text is written as "".
-        if not any(map(str.strip, cells)) and not len(cells) == width == 1:
+        if width == 1 and not cells and line <= last_line:
+            records.append((line, [""]))  # in a table of one column, this is an empty text
+        elif not any(map(str.strip, cells)) and not len(cells) == width == 1:
             blank += [line] * (header.line + 1 < line <= last_line)
         elif cells[0].strip() == header.names[0] and [*map(str.strip, cells)] == header.names:
             repeated.append(line)

@@ -9,6 +9,10 @@ from hierjax.io.delimited import HEADER_WITHIN, warn_of_rows_above
 
 Edge = tuple[str | None, str]
 
+# What headers call the two columns, the likeliest first.
+_PARENT = ("parent", "parentid", "parentcode", "parentname", "broader", "source", "category")
+_CHILD = ("child", "childid", "id", "code", "node", "name", "narrower", "target", "subcategory")
+
 
 def read_edges(text: str, path: str) -> list[Edge]:
     """Reads (parent, child) pairs. A name without a parent is a top node.
@@ -26,16 +30,22 @@ def read_edges(text: str, path: str) -> list[Edge]:
         for number, line in lines.items()
         if any(cells := _cells(line, separator, f"{path}, line {number}"))
     }
-    start, header = _header(rows, path)
-    parent, child, width = header.index("parent"), header.index("child"), len(header)
+    start, parent, child = _header(rows, path)
+    width = len(rows[start]) if start else 2
     edges: list[Edge] = []
     for number, cells in rows.items():
-        if number <= start or [*map(str.casefold, cells)] == header:
+        if number <= start or cells == rows.get(start):
             continue
+        if separator == " " and (cells[0].endswith(":") or ">" in cells):
+            raise HierjaxError(
+                f"{path}, line {number}: this is a path, not a parent and a child; labels that are "
+                "paths need no taxonomy"
+            )
         if any(cells[width:]):
             raise HierjaxError(
                 f"{path}, line {number}: expected a parent and a child, but found {len(cells)} "
-                "names; if names hold spaces, put a tab between the two"
+                f"names; {'put tabs between names with spaces, and ' * (separator == ' ')}"
+                "give each child its own line"
             )
         cells += [""] * (width - len(cells))
         if cells[child]:
@@ -45,18 +55,20 @@ def read_edges(text: str, path: str) -> list[Edge]:
     return edges
 
 
-def _header(rows: dict[int, list[str]], path: str) -> tuple[int, list[str]]:
-    """The header's line and its names; line 0 and the usual names if there is none."""
+def _header(rows: dict[int, list[str]], path: str) -> tuple[int, int, int]:
+    """The header's line, or 0 if there is none, and the columns of the parent and the child."""
     for above, (number, cells) in enumerate(itertools.islice(rows.items(), HEADER_WITHIN)):
-        names = [*map(str.casefold, cells)]
-        if {"parent", "child"} <= set(names):
+        names = [re.sub(r"[\s_-]", "", cell.casefold()) for cell in cells]
+        parents, children = ([names.index(n) for n in ns if n in names] for ns in (_PARENT, _CHILD))
+        is_sure = any(name.startswith("parent") for name in names)
+        if parents and children and (is_sure or not above):
             warn_of_rows_above(path, number, above)
-            return number, names
+            return number, parents[0], children[0]
         if "parent" in names and not above:
             raise HierjaxError(
                 f"{path}, line {number}: a header must name a 'child' column beside 'parent'"
             )
-    return 0, ["parent", "child"]
+    return 0, 0, 1
 
 
 def _separator(lines: list[str]) -> str:

@@ -89,7 +89,7 @@ def _step(learner: Learner, scores: jax.Array, example: Example, memory: None) -
             threat += jnp.sqrt(distances_from(tree, label))
         update = hieron_update(tree, node_scores, label, xla.argmax(threat), example.squared_norm)
         waiting &= jnp.arange(len(tree)) != label
-        return waiting, change + example.weight * update.change, loss + update.loss
+        return waiting, change + share_of_step(example) * update.change, loss + update.loss
 
     start = (example.specific & (example.squared_norm > 0), jnp.zeros_like(scores), jnp.float32(0))
     _, change, loss = jax.lax.while_loop(lambda carry: jnp.any(carry[0]), learn_next, start)
@@ -127,6 +127,11 @@ def family_learner(
     )
 
 
+def share_of_step(example: Example) -> jax.Array:
+    """The row's weight, up to 1. A whole step leaves no loss, and a longer one would diverge."""
+    return jnp.minimum(example.weight, 1)
+
+
 def candidate_scores(learner: Learner, node_scores: jax.Array, survey: Survey | None) -> jax.Array:
     """Label scores, with -inf for the nodes that are no candidates."""
     assert survey is not None
@@ -157,5 +162,9 @@ def _decode(learner: Learner, scores: jax.Array) -> jax.Array:
 
 
 def _confidence(learner: Learner, scores: jax.Array) -> jax.Array:
-    """The room left under the threshold. Label scores do not compare between rows."""
-    return learner.settings["threshold"] - entry_levels(learner.tree, scores)
+    """Standard deviations above the row's mean. Raw label scores do not compare between rows."""
+    candidates = scores > -jnp.inf
+    mean = jnp.mean(scores, axis=-1, keepdims=True, where=candidates)
+    spread = jnp.std(scores, axis=-1, keepdims=True, where=candidates)
+    standard = jnp.where(candidates, (scores - mean) / jnp.where(spread > 0, spread, 1), -jnp.inf)
+    return upward(learner.tree.edges, standard, jnp.maximum)

@@ -19,7 +19,13 @@ from hierjax.engine.learner import Example, Learner, Update
 from hierjax.errors import HierjaxError, check_choice
 from hierjax.hierarchy.graph import Graph
 from hierjax.hierarchy.passes import subtree_sums
-from hierjax.learners.hieron import candidate_scores, family_learner, margin_loss, step_size
+from hierjax.learners.hieron import (
+    candidate_scores,
+    family_learner,
+    margin_loss,
+    share_of_step,
+    step_size,
+)
 from hierjax.learners.pairing import PAIRINGS, pairing_cost
 from hierjax.xla import Array
 
@@ -103,4 +109,4 @@ def _step(learner: Learner, scores: jax.Array, example: Example, memory: None) -
     update = multihieron_update(
         tree, scores, truth, predicted, example.squared_norm, reading=options["reading"], cost=cost
     )
-    return Update(change=example.weight * update.change, loss=update.loss)
+    return Update(change=share_of_step(example) * update.change, loss=update.loss)

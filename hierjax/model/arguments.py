@@ -1,6 +1,6 @@
 """The forms in which Python callers may give inputs and labels."""
 
-from collections.abc import Hashable, Iterable, Sequence, Sized
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set, Sized
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,8 @@ def as_inputs(inputs: Any) -> Any:
     """A list of texts, in which a missing one is empty; or a checked matrix, dense or CSR."""
     if isinstance(inputs, str | bytes):
         raise HierjaxError("expected a list of texts, not one string; write [text]")
+    if isinstance(inputs, Mapping | Set) and not scipy.sparse.issparse(inputs):
+        raise HierjaxError(f"expected a list of texts, not a {type(inputs).__name__}")
     if scipy.sparse.issparse(inputs):
         return check_matrix(scipy.sparse.csr_array(inputs))
     if getattr(inputs, "ndim", 1) != 1:
@@ -49,6 +51,8 @@ def as_label_rows(labels: Any, rows: int, hierarchy: Hierarchy | None) -> list[l
         raise HierjaxError("expected the labels of each row, not one string")
     if not rows:
         raise HierjaxError("there are no rows")
+    if hierarchy is not None and _is_indicator_list(labels, len(hierarchy)):
+        labels = np.array(labels)
     if getattr(labels, "ndim", 1) == 2:
         labels = labels.toarray() if scipy.sparse.issparse(labels) else np.asarray(labels)
         if labels.dtype.kind in "biuf":
@@ -61,6 +65,16 @@ def as_label_rows(labels: Any, rows: int, hierarchy: Hierarchy | None) -> list[l
     if len(found) != rows:
         raise HierjaxError(f"there are {rows} rows of inputs, but {len(found)} rows of labels")
     return found
+
+
+def _is_indicator_list(labels: Any, nodes: int) -> bool:
+    """Whether each row is a 0 or 1 for each node. From three nodes on, those cannot be ids."""
+    return (
+        isinstance(labels, list)
+        and nodes > 2
+        and all(isinstance(row, list) and len(row) == nodes for row in labels)
+        and all(value in (0, 1) for row in labels for value in row)
+    )
 
 
 def _row_labels(row: Any, number: int) -> list[Hashable]:

@@ -99,6 +99,7 @@ def fit_named(
     params, ran, figure, value = run(name, None)
     if asked_tol is not None and value > asked_tol:
         warn(f"{name} missed tol={tol} after {counted(ran, 'epoch')}: its {figure} is {value:.3g}")
+    figure = {"loss": "mean_loss"}.get(figure, figure)  # `loss` is a setting
     record = {"learner": name, "seed": int(seed), "rows": len(y), "epochs": ran, figure: value}
     return Fitted(recipe.factory.__name__, settings, params, record)
 

@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import functools
+import re
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -165,6 +166,7 @@ def _grown(counts: collections.Counter, separator: str) -> LabelSpace:
         for name, path in paths[label]:
             column = columns.setdefault((column, normal(name)), len(columns))
             spellings[column][name, path] += counts[label]
+    _warn_of_run_on_labels(paths)
     chosen = [[path for (_, path), _ in ways.most_common()] for ways in spellings.values()]
     if slips := [f"{other!r} as {ways[0]!r}" for ways in chosen for other in ways[1:]]:
         warn(
@@ -173,6 +175,21 @@ def _grown(counts: collections.Counter, separator: str) -> LabelSpace:
         )
     names = [ways.most_common(1)[0][0][0] for ways in spellings.values()]
     return _from_nodes([ways[0] for ways in chosen], names, [up for up, _ in columns], separator)
+
+
+def _warn_of_run_on_labels(paths: dict[Hashable, list[tuple[str, Hashable]]]) -> None:
+    """Finds labels that are several, as in `Water: Leak, Power: Fuse`."""
+    tops = {normal(path[0][0]) for path in paths.values()}
+    if found := [
+        written(label)
+        for label, path in paths.items()
+        if any(";" in name or "\n" in name for name, _ in path)
+        or any({*map(normal, re.split("[,|]", name)[1:])} & tops for name, _ in path[1:-1])
+    ]:
+        warn(
+            f"each of these is read as one label: {listing(found, most=3)}; to give several, put "
+            "them in one column with semicolons between them, or in a list"
+        )
 
 
 def _from_nodes(ids: list, names: list[str], parents: list[int], separator: str) -> LabelSpace:

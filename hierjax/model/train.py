@@ -19,6 +19,8 @@ from hierjax.model.pipeline import Pipeline, fit_pipeline
 from hierjax.model.recipes import DEFAULT
 from hierjax.model.saving import Parts
 
+_ROWS_TO_EXPECT_REPEATS = 20
+
 
 def train(
     inputs: Any,
@@ -94,4 +96,6 @@ def prepare(
         )
     space = learn_labels(rows, places, taxonomy, separator)
     y = space.encode(rows, places)
+    if len(y) >= _ROWS_TO_EXPECT_REPEATS and y.sum(axis=0).max() == 1:
+        warn("no label occurs twice, so there is little to learn; are these ids?")
     return Prepared(space, *fit_pipeline(inputs), y)

@@ -177,3 +177,23 @@ def test_a_terminal_gets_a_progress_bar(write):
     os.close(ours), os.close(theirs)
     assert "hsvm" in shown
     assert "epoch" in shown
+
+
+def test_a_forgotten_model_name_costs_no_file(command, write):
+    rows = "text,labels\ndrips,Water\nblew,Power\n"
+    outcome = command("train", "--model", write("jan.csv", rows), write("feb.csv", rows))
+    assert (outcome.status, Path("jan.csv").read_text()) == (2, rows)
+    assert "jan.csv: exists and is not a model" in outcome.err
+
+
+def test_a_blank_line_in_one_column_is_a_row(command, write):
+    command("train", write("a.csv", "text,labels\ndrips,Water\nblew,Power\n"), "--model=m")
+    new = write("b.csv", "text\ndrips\n\nblew\n\n")
+    rows = command("predict", new, "--model=m", "--format=jsonl").json_lines()
+    assert [row["labels"] for row in rows[::2]] == [["Water"], ["Power"]]
+
+
+def test_test_rows_that_training_saw_are_reported(command, write):
+    rows = write("a.csv", "text,labels\ndrips,Water\nblew,Power\n")
+    outcome = command("compare", rows, f"--test={rows}", "--learner=hsvm")
+    assert "2 test rows with the text of a training row" in outcome.err

@@ -42,6 +42,8 @@ def edges(tree):
     [
         "a b\na  c\nd\n",
         "a\tb\n\n# a note\na\tc\n\td\n",
+        "id,name,parent_id\nb,B,a\nc,C,a\na,A,\nd,D,\n",
+        "Category,Subcategory\na,b\na,c\nd,\n",
         "Parent,Child\na,b\na,c\n,d\n",
         'child;parent;note\nb;a;x\n"c";"a";\nd;;\n',
     ],
@@ -56,6 +58,11 @@ def test_a_title_above_the_header_is_no_node(title, write):
     with pytest.warns(HierjaxWarning, match="the header is on line 2; skipped 1 row"):
         tree = read_taxonomy(write("a", f"{title}\nparent,child\na,b\n")).hierarchy
     assert tree.ids == ("a", "b")
+
+
+def test_paths_are_not_taken_for_edges(write):
+    with pytest.raises(HierjaxError, match="line 1: this is a path"):
+        read_taxonomy(write("a", "Water: Leak\nPower: Fuse\n"))
 
 
 def test_quotes_in_an_edge_list(write):

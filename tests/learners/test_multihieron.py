@@ -120,3 +120,10 @@ def test_with_single_labels_it_is_hieron(reading):
 def test_bad_settings(options, message):
     with pytest.raises(HierjaxError, match=message):
         hierjax.multihieron(FIGURE, **options)
+
+
+@pytest.mark.parametrize("factory", [hierjax.hieron, hierjax.multihieron])
+def test_a_heavy_row_takes_one_whole_step(factory):
+    tree, x, y = random_problem(0)
+    heavy, plain = (hierjax.fit(factory(tree), x, y, weights=np.full(40, w)) for w in (20, 1))
+    np.testing.assert_array_equal(heavy.params.weights, plain.params.weights)

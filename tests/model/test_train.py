@@ -164,3 +164,20 @@ def test_inputs_must_be_of_the_kind_that_was_trained_on():
         hierjax.train(TEXTS, LABELS).predict(np.eye(2))
     with pytest.raises(HierjaxError, match="takes 2 features, but got 3"):
         hierjax.train(np.eye(2), ["A", "B"]).predict(np.eye(3))
+
+
+def test_an_indicator_matrix_may_be_nested_lists():
+    tree = hierjax.Hierarchy.from_parents([-1, 0, 0])
+    model = hierjax.train(["drips", "blew"], [[1, 1, 0], [1, 0, 1]], hierarchy=tree)
+    assert model.predict(["blew", "drips"]) == [[2], [1]]
+    assert model.hierarchy == hierjax.Hierarchy.from_parents([-1, 0, 0]) != DAG
+    with pytest.raises(HierjaxError, match="not a dict"):
+        model.predict({"text": ["drips"]})
+    with pytest.raises(HierjaxError, match="not scores"):
+        tree.decode(model.scores(["drips"]))
+
+
+@pytest.mark.parametrize("label", ["Water: Leak, Power: Fuse", "Water: Leak\nPower", ["A; B"]])
+def test_labels_that_run_together_are_reported(label):
+    with pytest.warns(HierjaxWarning, match="read as one label"):
+        hierjax.train(["drips", "blew"], [label, "Power: Fuse"])
