@@ -99,7 +99,7 @@ def test_what_is_left_out_or_added_is_reported(stanza, message, nodes, write):
     ("content", "message"),
     [
         ("a b\nhot water leak\n", "a, line 2: expected a parent and a child"),
-        ("id,parent\nb,a\n", "'child' column"),
+        ("kid,parent\nb,a\n", "'child' column"),
         ("# only a note\n", "at least one node"),
         ("[Term]\nname: x\n", "a, line 1: the term has no id"),
         ("[Term]\nid: x\nid: y\n", "a, line 3: a second id"),
