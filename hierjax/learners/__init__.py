@@ -1,7 +1,7 @@
 """The pieces of the papers' methods, as pure functions. The factories are in `hierjax` itself."""
 
 from hierjax.learners.hieron import hieron_update, label_scores, margin_loss, step_size
-from hierjax.learners.hm3 import edge_marginals, line_search
+from hierjax.learners.hm3 import edge_marginals, line_search, update_direction
 from hierjax.learners.multihieron import multihieron_update
 from hierjax.learners.pairing import pairing_cost
 from hierjax.learners.transformations import serial_rows, single_label_rows
@@ -17,4 +17,5 @@ __all__ = [
     "serial_rows",
     "single_label_rows",
     "step_size",
+    "update_direction",
 ]

@@ -1,29 +1,44 @@
 """H-M³ (Rousu): maximum-margin learning of whole labelings, by conditional gradient on the dual.
 
-Labelings are unions of partial paths. An edge's four marginals then follow from the node marginals
-p, which are each row's memory, and the edge kernel is K(x, x') times a tree-shaped matrix M. With
-b = C (y - p) for each row, the dual is
+A row's memory is p, the marginals of its dual variables, from which those of each edge follow; see
+`labelings`. The edge kernel is K(x, x') times a tree-shaped matrix M. With b = C (y - p) for each
+row, the dual is
 
-    maximise  Σ g·b - ½ Σ Σ K(x, x') bᵀ M b'     subject to  0 ≤ p_child ≤ p_parent ≤ 1
+    maximise  Σ g·b - ½ Σ Σ K(x, x') bᵀ M b'     over the mixes p of labelings
 
 where g makes the loss linear: loss(y, p) = g·(y - p). The weights are W = Σ x ⊗ M b.
 """
+
+import functools
+from types import ModuleType
 
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from hierjax import decoding
-from hierjax.engine.learner import Dual, Example, Learner, Update, positive
+from hierjax.engine.learner import Dual, Example, Learner, Survey, Update, positive
 from hierjax.engine.state import State
 from hierjax.errors import HierjaxError, check_choice
 from hierjax.hierarchy.graph import Graph
-from hierjax.hierarchy.passes import child_sums, downward, of_parent, upward
+from hierjax.hierarchy.passes import downward, upward
+from hierjax.learners.labelings import closed, linear_program, unrestricted
 from hierjax.losses import node_costs
+from hierjax.xla import Array
+
+_LABELINGS = {"closed": closed, "all": unrestricted}
+_NO_MASS = 1e-6  # what float32 leaves of a marginal that a step has emptied
 
 
 def hm3(
-    tree: Graph, *, c: ArrayLike = 1.0, loss: str = "hamming", scaling: str = "uniform"
+    tree: Graph,
+    *,
+    c: ArrayLike = 1.0,
+    loss: str = "hamming",
+    scaling: str = "uniform",
+    labelings: str = "closed",
+    direction: str = "dp",
+    steps: str = "plain",
 ) -> Learner:
     """H-M³: minimises ‖w‖²/2 + c Σ ξ, where each labeling z must trail by loss(y, z) - ξ.
 
@@ -32,18 +47,38 @@ def hm3(
         c: multiplies the summed slack.
         loss: "hamming" charges every wrong node, "edge" those whose parent is right.
         scaling: the nodes' costs, "uniform", "sibling" or "subtree"; see `losses.node_costs`.
+        labelings: the rivals z. "closed" ones are unions of partial paths. "all" is the slides'
+            model, with 2k + 1 weight vectors. Predictions are closed in both.
+        direction: how the best rival is found: "dp" by dynamic programming, or "lp" by a linear
+            program, which is only there for comparison.
+        steps: "plain" ones move toward the best rival. "pairwise" also tries moving mass to it
+            from the worst rival alone, which costs more, and pays below a gap of about 2%.
     """
     check_choice("loss", loss, ("hamming", "edge"))
+    check_choice("labelings", labelings, _LABELINGS)
+    check_choice("direction", direction, ("dp", "lp"))
+    check_choice("steps", steps, ("plain", "pairwise"))
     return Learner(
         tree=tree,
         settings={"c": positive("c", c), "costs": node_costs(tree.graph, scaling=scaling)},
-        options={"loss": loss},
+        options={"loss": loss, "labelings": labelings, "direction": direction, "steps": steps},
         step=_step,
-        init_memory=_true_labeling,
+        width=2 * len(tree) + 1 if labelings == "all" else len(tree),
+        init_memory=_truth,
+        read_out=_node_potentials,
         decode=_decode,
         confidence=_max_marginal_lead,
         dual=Dual(coefficients=_coefficients, terms=_terms),
     )
+
+
+def update_direction(learner: Learner, gradient: Array) -> jax.Array:
+    """The labeling z that maximises gradient·z, found as the learner finds it: float[width]."""
+    labelings, gradient = _labelings(learner), jnp.asarray(gradient, jnp.float32)
+    if gradient.shape != (learner.width,):
+        raise HierjaxError(f"gradient must have shape {(learner.width,)}; got {gradient.shape}")
+    solver = linear_program if learner.options["direction"] == "lp" else labelings
+    return solver.best(learner.tree, gradient)
 
 
 def line_search(slope: ArrayLike, curvature: ArrayLike) -> jax.Array:
@@ -59,67 +94,83 @@ def edge_marginals(learner: Learner, state: State) -> jax.Array:
     Entry [i, j, a, b] is row i's mass on the edge above node j having its parent in state a and
     j in state b, where 1 is on. The four sum to 1; what the slides leave unused is on the truth.
     """
+    states = jax.vmap(_labelings(learner).edge_states, (None, 0))(learner.tree, state.memory)
+    return jnp.moveaxis(states, -1, 1)
+
+
+def _labelings(learner: Learner) -> ModuleType:
     if learner.step is not _step:
-        raise HierjaxError("only H-M³ has edge marginals")
-    child = state.memory
-    parent = of_parent(learner.tree, child, root=1.0)
-    parent_off = jnp.stack([1 - parent, jnp.zeros_like(child)], axis=-1)
-    parent_on = jnp.stack([parent - child, child], axis=-1)
-    return jnp.stack([parent_off, parent_on], axis=-2)
+        raise HierjaxError("only H-M³ has edge marginals and update directions")
+    return _LABELINGS[learner.options["labelings"]]
 
 
-def _true_labeling(learner: Learner, example: Example) -> jax.Array:
-    return example.labels.astype(jnp.float32)
+def _truth(learner: Learner, example: Example) -> jax.Array:
+    return _labelings(learner).statistics(learner.tree, example.labels)
 
 
-def _loss_gradient(learner: Learner, labels: jax.Array) -> jax.Array:
-    """g, such that loss(y, z) = g·(y - z) for every union of partial paths z."""
-    costs = learner.settings["costs"]
-    signed = jnp.where(labels, costs, -costs)
-    if learner.options["loss"] == "hamming":
-        return signed
-    # Only children of true nodes are charged, and a missed child only if its parent is on.
-    charged = of_parent(learner.tree, labels, root=True)
-    return charged * signed - child_sums(learner.tree, labels * costs)
-
-
-def _edge_kernel(tree: Graph, vector: jax.Array) -> jax.Array:
-    """M times a vector. Each edge adds [[2, -1], [-1, 2]] on its two ends, less the root."""
-    parent = of_parent(tree, vector, root=0.0)
-    return 2 * vector - parent + child_sums(tree, 2 * parent - vector)
+def _loss_gradient(learner: Learner, example: Example) -> jax.Array:
+    costs, loss = learner.settings["costs"], learner.options["loss"]
+    return _labelings(learner).loss_gradient(learner.tree, example.labels, costs, loss)
 
 
 def _step(learner: Learner, scores: jax.Array, example: Example, marginals: jax.Array) -> Update:
     c = learner.settings["c"] * example.weight
-    gradient = scores - _loss_gradient(learner, example.labels)
-    vertex = decoding.best_in_tree(learner.tree, gradient)
-    direction = vertex - marginals
-    image = _edge_kernel(learner.tree, direction)
-    curvature = c * example.squared_norm * jnp.sum(direction * image)
-    step_size = line_search(jnp.sum(gradient * direction), curvature)
-    return Update(
-        change=-c * step_size * image,
-        loss=jnp.sum(gradient * (jnp.float32(vertex) - example.labels)),
-        memory=marginals + step_size * direction,
-    )
+    gradient = scores - _loss_gradient(learner, example)
+    vertex = update_direction(learner, gradient)
+    loss = jnp.sum(gradient * (vertex - _truth(learner, example)))
+
+    def along(direction: jax.Array) -> tuple[jax.Array, Update]:
+        """How much the dual gains by the best step in a direction, and that step."""
+        image = _labelings(learner).edge_kernel(learner.tree, direction)
+        slope = jnp.sum(gradient * direction)
+        curvature = c * example.squared_norm * jnp.sum(direction * image)
+        step_size = line_search(slope, curvature)
+        moved = marginals + step_size * direction
+        gain = step_size * (slope - step_size * curvature / 2)
+        return gain, Update(change=-c * step_size * image, loss=loss, memory=moved)
+
+    gain, update = along(vertex - marginals)
+    if learner.options["steps"] == "plain":
+        return update
+    other_gain, other = along(_pairwise(learner, gradient, marginals, vertex))
+    return jax.tree.map(functools.partial(jnp.where, other_gain > gain), other, update)
+
+
+def _pairwise(
+    learner: Learner, gradient: jax.Array, marginals: jax.Array, vertex: jax.Array
+) -> jax.Array:
+    """The longest move to the vertex from the worst labeling whose edge states all have mass.
+
+    Any such labeling is part of some mix with these marginals, so no list of them is kept.
+    """
+    labelings, tree = _labelings(learner), learner.tree
+    mass = labelings.edge_states(tree, marginals)
+    penalty = (1 + jnp.sum(jnp.abs(gradient))) * (mass <= _NO_MASS)
+    worst = labelings.best(tree, -gradient - labelings.from_edges(tree, penalty))
+    drained = labelings.edge_states(tree, worst) > labelings.edge_states(tree, vertex)
+    return jnp.maximum(jnp.min(jnp.where(drained, mass, 1)), 0) * (vertex - worst)
 
 
 def _coefficients(learner: Learner, example: Example, marginals: jax.Array) -> jax.Array:
     c = learner.settings["c"] * example.weight
-    return c * _edge_kernel(learner.tree, example.labels - marginals)
+    return c * _labelings(learner).edge_kernel(learner.tree, _truth(learner, example) - marginals)
 
 
 def _terms(
     learner: Learner, scores: jax.Array, example: Example, marginals: jax.Array
 ) -> tuple[jax.Array, jax.Array]:
     c = learner.settings["c"] * example.weight
-    loss_gradient = _loss_gradient(learner, example.labels)
+    truth, loss_gradient = _truth(learner, example), _loss_gradient(learner, example)
     gradient = scores - loss_gradient
-    worst = decoding.best_in_tree(learner.tree, gradient)
-    slack = jnp.sum(gradient * (jnp.float32(worst) - example.labels))
-    expected_loss = jnp.sum(loss_gradient * (example.labels - marginals))
-    half_norm = jnp.sum(scores * (example.labels - marginals)) / 2  # adds up to ‖w‖² / 2c
+    slack = jnp.sum(gradient * (_labelings(learner).best(learner.tree, gradient) - truth))
+    expected_loss = jnp.sum(loss_gradient * (truth - marginals))
+    half_norm = jnp.sum(scores * (truth - marginals)) / 2  # adds up to ‖w‖² / 2c
     return c * (slack + half_norm), c * (expected_loss - half_norm)
+
+
+def _node_potentials(learner: Learner, scores: jax.Array, survey: Survey) -> jax.Array:
+    """Any further scores add the same to every closed labeling."""
+    return scores[:, : len(learner.tree)]
 
 
 def _decode(learner: Learner, scores: jax.Array) -> jax.Array:

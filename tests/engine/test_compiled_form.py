@@ -21,6 +21,7 @@ FACTORIES = [
     hierjax.multihieron,
     functools.partial(hierjax.multihieron, batch=True, pairing="greedy"),
     hierjax.hm3,
+    functools.partial(hierjax.hm3, steps="pairwise"),
     hierjax.hsvm,
 ]
 

@@ -1,11 +1,13 @@
+import itertools
+
 import jax
 import numpy as np
 import pytest
 
 import hierjax
 from hierjax import Hierarchy, HierjaxError
-from hierjax.learners import edge_marginals, line_search
-from tests.examples import random_problem, valid_labelings
+from hierjax.learners import edge_marginals, line_search, update_direction
+from tests.examples import is_closed, random_problem, random_tree, valid_labelings
 from tests.learners import loops
 
 TREE = Hierarchy.from_parents([-1, -1, 0, 0], ids=[1, 2, 3, 4])
@@ -35,6 +37,67 @@ def test_it_reaches_the_brute_force_optima(loss, scaling, c, optimum):
     assert dual[-1] == pytest.approx(optimum, rel=3e-4)
     assert dual.max() - 1e-4 <= optimum <= primal.min() + 1e-4  # float32, over many epochs
     assert np.diff(dual, prepend=0).min() > -1e-5
+
+
+@pytest.mark.parametrize(
+    ("loss", "scaling", "optima"),
+    [
+        ("hamming", "uniform", [2.40805085, 8.29551304]),
+        ("edge", "uniform", [1.44571429, 5.21246496]),
+        ("edge", "sibling", [0.49351010, 1.19865703]),
+        ("edge", "subtree", [0.42174987, 0.69902136]),
+    ],
+)
+@pytest.mark.parametrize(("steps", "tol"), [("plain", 3e-4), ("pairwise", 1e-5)])
+def test_over_all_labelings_it_reaches_their_optima(loss, scaling, optima, steps, tol):
+    for c, optimum in zip([0.1, 1], optima, strict=True):
+        learner = hierjax.hm3(TREE, c=c, loss=loss, scaling=scaling, labelings="all", steps=steps)
+        result = hierjax.fit(learner, X, Y, epochs=50_000, tol=tol)
+        assert result.history["dual"][result.epochs - 1] == pytest.approx(optimum, rel=tol + 1e-5)
+        marginals = np.asarray(edge_marginals(learner, result.state))
+        assert marginals.min() > -1e-4
+        np.testing.assert_allclose(marginals.sum(axis=(2, 3)), 1, atol=1e-5)
+        assert is_closed(TREE, hierjax.predict(learner, result.params, X - 0.5))
+
+
+def test_pairwise_steps_close_the_gap_in_fewer_epochs():
+    tree, x, y = random_problem(2)
+    plain, pairwise = (
+        hierjax.fit(hierjax.hm3(tree, steps=steps), x, y, tol=1e-3, epochs=20_000)
+        for steps in ("plain", "pairwise")
+    )
+    assert plain.converged
+    assert 3 * pairwise.epochs < plain.epochs
+    duals = [np.asarray(result.history["dual"])[: result.epochs] for result in (plain, pairwise)]
+    assert duals[0][-1] == pytest.approx(duals[1][-1], rel=1e-3)
+    assert np.diff(duals[1]).min() > -1e-3
+
+
+@pytest.mark.parametrize("labelings", ["closed", "all"])
+@pytest.mark.parametrize("seed", range(3))
+def test_both_directions_have_the_value_of_the_best_labeling(labelings, seed):
+    rng = np.random.default_rng(seed)
+    tree = random_tree(rng, 8) if seed else Hierarchy.from_parents([-1] * 8)
+    every = valid_labelings(tree)
+    if labelings == "all":
+        states = np.array([*itertools.product([False, True], repeat=9)])  # the root is last
+        every = np.hstack([states[:, :8], states[:, :8] & ~states[:, tree.parents], states[:, 8:]])
+    for direction in ("dp", "lp"):
+        learner = hierjax.hm3(tree, labelings=labelings, direction=direction)
+        gradients = rng.normal(size=(20, learner.width))
+        found = np.asarray(jax.vmap(update_direction, (None, 0))(learner, gradients))
+        assert {*map(tuple, found)} <= {*map(tuple, every)}
+        best = (gradients @ every.T).max(axis=1)
+        np.testing.assert_allclose((found * gradients).sum(axis=1), best, atol=1e-5)
+
+
+def test_training_by_linear_programs_climbs_the_same_dual():
+    tree, x, y = random_problem(1)
+    duals = [
+        hierjax.fit(hierjax.hm3(tree, direction=direction), x, y, epochs=3, tol=0).history["dual"]
+        for direction in ("dp", "lp")
+    ]
+    np.testing.assert_allclose(*duals, rtol=0.02)  # ties may fall differently
 
 
 def test_the_worked_path_to_the_optimum():

@@ -1,0 +1,43 @@
+"""Unions of partial paths. No child is on under a parent that is off, so k marginals suffice."""
+
+import jax
+import jax.numpy as jnp
+
+from hierjax import decoding
+from hierjax.hierarchy.graph import Graph
+from hierjax.hierarchy.passes import child_sums, of_parent
+
+
+def statistics(tree: Graph, labels: jax.Array) -> jax.Array:
+    """The nodes themselves."""
+    return labels.astype(jnp.float32)
+
+
+def edge_states(tree: Graph, child: jax.Array) -> jax.Array:
+    """μ(--) = 1 - p_parent, μ(-+) = 0, μ(+-) = p_parent - p_child and μ(++) = p_child."""
+    parent = of_parent(tree, child, root=1.0)
+    return jnp.array([[1 - parent, jnp.zeros_like(child)], [parent - child, child]])
+
+
+def from_edges(tree: Graph, table: jax.Array) -> jax.Array:
+    """The transpose of `edge_states`."""
+    return table[1, 1] - table[1, 0] + child_sums(tree, table[1, 0] - table[0, 0])
+
+
+def edge_kernel(tree: Graph, vector: jax.Array) -> jax.Array:
+    """Each edge adds [[2, -1], [-1, 2]] on its two ends, less the root."""
+    parent = of_parent(tree, vector, root=0.0)
+    return 2 * vector - parent + child_sums(tree, 2 * parent - vector)
+
+
+def loss_gradient(tree: Graph, labels: jax.Array, costs: jax.Array, loss: str) -> jax.Array:
+    """Edge loss charges only children of true nodes, and a missed one only if its parent is on."""
+    signed = jnp.where(labels, costs, -costs)
+    if loss == "hamming":
+        return signed
+    return of_parent(tree, labels, root=True) * signed - child_sums(tree, labels * costs)
+
+
+def best(tree: Graph, gradient: jax.Array) -> jax.Array:
+    """The best subtree."""
+    return decoding.best_in_tree(tree, gradient).astype(jnp.float32)
