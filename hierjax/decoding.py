@@ -14,7 +14,7 @@ from hierjax.xla import Array
 
 __all__ = ["best_subtree", "cumulative_shares", "threshold", "top_down", "truncate"]
 
-_ROUNDING = 1e-6  # lets a share that equals the threshold pass, in float32
+ROUNDING = 1e-6  # lets a share that equals the threshold pass, in float32
 
 
 @jax.jit
@@ -36,7 +36,7 @@ def threshold(tree: Graph, scores: Array, level: ArrayLike) -> jax.Array:
 
     This is MultiHieron's eq. 11, with T as `level`. The result may be empty.
     """
-    return cumulative_shares(tree, scores) <= level + _ROUNDING
+    return cumulative_shares(tree, scores) <= level + ROUNDING
 
 
 @jax.jit

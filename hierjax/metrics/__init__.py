@@ -1,11 +1,19 @@
 """Measures of quality over many rows.
 
 Every metric is called as `metric(tree, truth, predicted, weights=None)`. Both arrays are
-[..., m, k], with any batch axes first, and `weights` is [m] or [..., m]. `truncated_f1` and
-`average_precision` take scores in place of predictions. A ratio of 0 to 0 counts as 0.
+[..., m, k], with any batch axes first, and `weights` is [m] or [..., m]. Those in `ranking` and the
+curves take scores in place of predictions. A ratio of 0 to 0 counts as 0.
+
+Metrics that pair labels up (BDM, the curves and LCA-F) run in NumPy, so not under `jit` or `vmap`.
 """
 
+from hierjax.metrics.augmented import augmented_precision, augmented_recall, precision_recall_curve
+from hierjax.metrics.balanced_distance import bdm
 from hierjax.metrics.counts import (
+    hierarchical_f1,
+    hierarchical_precision,
+    hierarchical_recall,
+    label_accuracy,
     levelwise_f1,
     macro_f1,
     macro_precision,
@@ -14,10 +22,20 @@ from hierjax.metrics.counts import (
     micro_precision,
     micro_recall,
 )
-from hierjax.metrics.ranking import average_precision, truncated_f1
+from hierjax.metrics.lca import lca_f1
+from hierjax.metrics.ranking import au_prc, average_precision, truncated_f1
 
 __all__ = [
+    "au_prc",
+    "augmented_precision",
+    "augmented_recall",
     "average_precision",
+    "bdm",
+    "hierarchical_f1",
+    "hierarchical_precision",
+    "hierarchical_recall",
+    "label_accuracy",
+    "lca_f1",
     "levelwise_f1",
     "macro_f1",
     "macro_precision",
@@ -25,5 +43,6 @@ __all__ = [
     "micro_f1",
     "micro_precision",
     "micro_recall",
+    "precision_recall_curve",
     "truncated_f1",
 ]

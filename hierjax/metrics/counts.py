@@ -9,6 +9,7 @@ import numpy as np
 
 from hierjax.errors import HierjaxError
 from hierjax.hierarchy.graph import Graph
+from hierjax.hierarchy.passes import close
 from hierjax.xla import Array
 
 
@@ -34,9 +35,9 @@ class _Counts(NamedTuple):
         return ratio(jnp.sum(per_node, axis=-1, where=present), jnp.sum(present, axis=-1))
 
 
-def ratio(part: jax.Array, whole: jax.Array) -> jax.Array:
+def ratio(part: Array, whole: Array) -> jax.Array:
     """part / whole, or 0 where the whole is 0."""
-    return part / jnp.where(whole > 0, whole, 1)
+    return jnp.divide(part, jnp.where(whole > 0, whole, 1))
 
 
 def cell_weights(tree: Graph, truth: Array, other: Array, weights: Array | None) -> jax.Array:
@@ -108,6 +109,53 @@ def macro_f1(
     """The mean F1 of the nodes that are true in some row."""
     counts = _count(tree, truth, predicted, weights)
     return counts.mean(counts.f1())
+
+
+@jax.jit
+def hierarchical_precision(
+    tree: Graph, truth: Array, predicted: Array, *, weights: Array | None = None
+) -> jax.Array:
+    """hP: `micro_precision` after closing both sets under ancestors."""
+    return micro_precision(
+        tree, close(tree, truth > 0), close(tree, predicted > 0), weights=weights
+    )
+
+
+@jax.jit
+def hierarchical_recall(
+    tree: Graph, truth: Array, predicted: Array, *, weights: Array | None = None
+) -> jax.Array:
+    """hR: `micro_recall` after closing both sets under ancestors."""
+    return micro_recall(tree, close(tree, truth > 0), close(tree, predicted > 0), weights=weights)
+
+
+@jax.jit
+def hierarchical_f1(
+    tree: Graph, truth: Array, predicted: Array, *, weights: Array | None = None
+) -> jax.Array:
+    """hF: `micro_f1` after closing both sets under ancestors."""
+    return micro_f1(tree, close(tree, truth > 0), close(tree, predicted > 0), weights=weights)
+
+
+@jax.jit
+def label_accuracy(
+    tree: Graph,
+    truth: Array,
+    predicted: Array,
+    *,
+    weights: Array | None = None,
+    candidates: Array | None = None,
+) -> jax.Array:
+    """(TP + TN) over all rows and nodes, or over the `candidates`, bool[k].
+
+    It is the accuracy of the MultiHieron paper. With rare labels, predicting nothing scores well.
+    """
+    cells = cell_weights(tree, truth, predicted, weights)
+    if candidates is not None:
+        tree.check_columns("candidates", candidates)
+        cells *= jnp.broadcast_to(candidates > 0, cells.shape)
+    right = jnp.sum(cells, axis=(-2, -1), where=(truth > 0) == (predicted > 0))
+    return ratio(right, jnp.sum(cells, axis=(-2, -1)))
 
 
 def levelwise_f1(

@@ -30,17 +30,50 @@ def average_precision(
 
     Equal scores are accepted together, as in scikit-learn's micro average.
     """
-    cells = cell_weights(tree, truth, scores, weights)
-    pooled = (*truth.shape[:-2], truth.shape[-2] * truth.shape[-1])
-    keys, cells, hits = (
-        jnp.reshape(array, pooled) for array in (-scores, cells, jnp.where(truth > 0, cells, 0))
-    )
-    keys, cells, hits = jax.lax.sort((keys, cells, hits), is_stable=False)
-    precision = ratio(jnp.cumsum(hits, axis=-1), jnp.cumsum(cells, axis=-1))
-    last_equal = jnp.vectorize(_last_equal, signature="(n)->(n)")(keys)
-    precision = jnp.take_along_axis(precision, last_equal, axis=-1)
+    hits, true, accepted, _, last = _ranked(tree, truth, scores, weights)
+    precision = jnp.take_along_axis(ratio(true, accepted), last, axis=-1)
     return ratio(jnp.sum(hits * precision, axis=-1), jnp.sum(hits, axis=-1))
 
 
-def _last_equal(ascending: jax.Array) -> jax.Array:
-    return jnp.searchsorted(ascending, ascending, side="right") - 1
+@jax.jit
+def au_prc(tree: Graph, truth: Array, scores: Array, *, weights: Array | None = None) -> jax.Array:
+    """The area under the pooled precision-recall curve, as Clus computes it.
+
+    Among equal scores, the false pairs are spread evenly between the true ones. Each true pair
+    then adds a trapezoid, and the curve starts level. This is not `average_precision`.
+    """
+    hits, true, accepted, first, last = _ranked(tree, truth, scores, weights)
+
+    def around_ties(running: jax.Array) -> tuple[jax.Array, jax.Array]:
+        before = jnp.take_along_axis(running, jnp.maximum(first - 1, 0), axis=-1) * (first > 0)
+        return before, jnp.take_along_axis(running, last, axis=-1) - before
+
+    (true_before, true_tied), (before, tied) = around_ties(true), around_ties(accepted)
+
+    def precision_at(true: jax.Array) -> jax.Array:
+        accepted = before + ratio((true - true_before) * tied, true_tied)
+        return jnp.where(first > 0, ratio(true, accepted), ratio(true_tied, tied))
+
+    heights = (precision_at(true - hits) + precision_at(true)) / 2
+    return ratio(jnp.sum(hits * heights, axis=-1), jnp.sum(hits, axis=-1))
+
+
+def _ranked(tree: Graph, truth: Array, scores: Array, weights: Array | None) -> tuple:
+    """All (row, node) pairs from the highest score down.
+
+    For each: its weight if it is true, the running sums of that and of all weights, and the first
+    and last place with an equal score.
+    """
+    cells = cell_weights(tree, truth, scores, weights)
+    pooled = (*truth.shape[:-2], truth.shape[-2] * truth.shape[-1])
+    keys = jnp.where(cells > 0, -scores, jnp.inf)
+    keys, cells, hits = (
+        jnp.reshape(array, pooled) for array in (keys, cells, jnp.where(truth > 0, cells, 0))
+    )
+    keys, cells, hits = jax.lax.sort((keys, cells, hits), is_stable=False)
+    first, last = jnp.vectorize(_ties, signature="(n)->(n),(n)")(keys)
+    return hits, jnp.cumsum(hits, axis=-1), jnp.cumsum(cells, axis=-1), first, last
+
+
+def _ties(keys: jax.Array) -> tuple[jax.Array, jax.Array]:
+    return jnp.searchsorted(keys, keys), jnp.searchsorted(keys, keys, side="right") - 1

@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 import sklearn.metrics
 
-from hierjax import HierjaxError, metrics
+from hierjax import Hierarchy, HierjaxError, decoding, hierarchy, metrics
 from tests.examples import FIGURE, marked, random_problem
 
-ALL = [getattr(metrics, name) for name in metrics.__all__]
+IN_NUMPY = [metrics.augmented_precision, metrics.augmented_recall, metrics.lca_f1]
+ALL = [getattr(metrics, n) for n in metrics.__all__ if n not in ("bdm", "precision_recall_curve")]
 TREE, _, TRUTH = random_problem(0, rows=60)
 TRUTH[:, np.argmax(TREE.depths)] = False  # a node that is never true
 RNG = np.random.default_rng(0)
@@ -46,11 +47,44 @@ def test_average_precision_equals_scikit_learns(weights):
     assert found == pytest.approx(expected, rel=1e-5)
 
 
-def test_worked_example_of_closed_label_sets():
-    pair = FIGURE.encode([["a1", "b1"]]), FIGURE.encode([["a1", "a2", "b2"]])
-    assert metrics.micro_precision(FIGURE, *pair) == pytest.approx(3 / 5)
-    assert metrics.micro_recall(FIGURE, *pair) == pytest.approx(3 / 4)
-    assert metrics.micro_f1(FIGURE, *pair) == pytest.approx(2 / 3)
+def test_worked_example_of_hierarchical_f():
+    pair = marked(FIGURE, "a1 b1")[None], marked(FIGURE, "a1 a2 b2")[None]
+    assert metrics.hierarchical_precision(FIGURE, *pair) == pytest.approx(3 / 5)
+    assert metrics.hierarchical_recall(FIGURE, *pair) == pytest.approx(3 / 4)
+    assert metrics.hierarchical_f1(FIGURE, *pair) == pytest.approx(2 / 3)
+
+
+def test_worked_example_of_the_two_areas():
+    tree = Hierarchy.from_parents([-1] * 4)
+    truth, scores = np.array([[1, 0, 1, 0]]), np.array([[4.0, 3, 2, 1]])
+    assert metrics.au_prc(tree, truth, scores) == pytest.approx(19 / 24)
+    assert metrics.average_precision(tree, truth, scores) == pytest.approx(5 / 6)
+
+
+@pytest.mark.parametrize("scores", [SCORES, -SCORES, np.round(SCORES / 2), 0 * SCORES])
+def test_au_prc_equals_a_curve_drawn_point_by_point(scores):
+    points, before = [], (0, 0)
+    for level in np.unique(scores)[::-1]:
+        now = TRUTH[scores >= level].sum(), (~TRUTH)[scores >= level].sum()
+        for hits in range(before[0] + 1, now[0]):
+            slope = (now[1] - before[1]) / (now[0] - before[0])
+            points.append((hits, before[1] + slope * (hits - before[0])))
+        points.append(before := now)
+    hits, misses = np.transpose(points)
+    precision = hits / (hits + misses)
+    area = np.trapezoid([precision[0], *precision], [0, *hits / TRUTH.sum()])
+    assert metrics.au_prc(TREE, TRUTH, scores) == pytest.approx(area, rel=1e-5)
+
+
+def test_under_truncation_accuracy_follows_from_f():
+    labels = np.asarray(hierarchy.most_specific(TREE, TRUTH))
+    candidates = labels.any(axis=0)
+    scores = np.where(candidates, SCORES, -np.inf)
+    chosen = decoding.truncate(TREE, scores, TRUTH)
+    f = metrics.truncated_f1(TREE, TRUTH, scores)
+    expected = 1 - 2 * labels.sum(axis=1).mean() * (1 - f) / candidates.sum()
+    found = metrics.label_accuracy(TREE, labels, chosen, candidates=candidates)
+    assert found == pytest.approx(expected)
 
 
 def test_truncated_f1_gives_no_credit_for_ancestors():
@@ -65,12 +99,15 @@ def test_laws_of_every_metric(metric):
     other = PREDICTED.astype(np.float32)
     weighted = measure(TRUTH, other, weights=WEIGHTS)
     repeated = measure(*(np.repeat(array, WEIGHTS, axis=0) for array in (TRUTH, other)))
-    np.testing.assert_allclose(weighted, repeated, rtol=1e-5)
+    # AU(PRC) draws one trapezoid for a row, however heavy it is.
+    np.testing.assert_allclose(weighted, repeated, rtol=1e-3 if metric is metrics.au_prc else 1e-5)
 
     batch = np.stack([TRUTH, TRUTH[::-1]]), np.stack([other, other])
-    np.testing.assert_allclose(measure(*batch), jax.jit(jax.vmap(measure))(*batch), rtol=1e-5)
+    each = [*map(measure, *batch)] if metric in IN_NUMPY else jax.jit(jax.vmap(measure))(*batch)
+    np.testing.assert_allclose(measure(*batch), each, rtol=1e-5)
 
-    assert not measure(np.zeros_like(TRUTH), np.zeros_like(other)).any()
+    on_nothing = measure(np.zeros_like(TRUTH), np.zeros_like(other))
+    assert (on_nothing == (metric in (metrics.label_accuracy, metrics.lca_f1))).all()
     with pytest.raises(HierjaxError, match="shape"):
         measure(TRUTH, other[:1])
     with pytest.raises(HierjaxError, match="weights has shape"):
