@@ -1,6 +1,6 @@
 """Hierarchical multi-label classification in JAX."""
 
-from hierjax import decoding, hierarchy, learners, losses, metrics
+from hierjax import decoding, hierarchy, kernels, learners, losses, metrics, text
 from hierjax.engine.features import as_features
 from hierjax.engine.fit import fit
 from hierjax.engine.learner import Dual, Example, Learner, Update
@@ -15,6 +15,7 @@ from hierjax.learners.multihieron import multihieron
 from hierjax.learners.svm import flat_svm, hsvm
 from hierjax.model.model import Model, load
 from hierjax.model.train import train
+from hierjax.tuning import Sweep, sweep
 
 __version__ = "0.1.0"
 
@@ -27,6 +28,7 @@ __all__ = [
     "Learner",
     "Model",
     "Result",
+    "Sweep",
     "Update",
     "as_features",
     "decoding",
@@ -37,6 +39,7 @@ __all__ = [
     "hm3",
     "hrls",
     "hsvm",
+    "kernels",
     "learners",
     "load",
     "losses",
@@ -44,6 +47,8 @@ __all__ = [
     "multihieron",
     "predict",
     "scores",
+    "sweep",
+    "text",
     "train",
     "weight_matrix",
 ]

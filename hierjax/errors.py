@@ -18,7 +18,7 @@ def check_choice(name: str, value: object, allowed: Iterable[str]) -> None:
     """Raises unless the parameter `name` has one of the allowed values."""
     allowed = list(allowed)
     if value not in allowed:
-        raise HierjaxError(f"{name} must be one of {listing(allowed, most=20)}; got {value!r}")
+        raise HierjaxError(f"{name} must be one of {listing(allowed, most=40)}; got {value!r}")
 
 
 def listing(names: Iterable[object], *, most: int = 8) -> str:

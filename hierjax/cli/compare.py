@@ -7,7 +7,7 @@ import numpy as np
 import tqdm
 from absl import flags
 
-from hierjax.cli.flags import LABELS, SETTINGS, SOURCE, TRAINING, training_options
+from hierjax.cli.flags import FEATURES, LABELS, SETTINGS, SOURCE, TRAINING, training_options
 from hierjax.cli.output import print_json, printable, table
 from hierjax.cli.sources import columns_of, fitted_to, labelled_rows, prepared
 from hierjax.cli.stopwatch import stopwatch
@@ -19,7 +19,7 @@ from hierjax.model.evaluation import Truth
 from hierjax.model.recipes import RECIPES, adjustable, canonical
 
 USAGE = "[FILE...]"
-FLAGS = (*SOURCE, *LABELS, "test", *TRAINING)
+FLAGS = (*SOURCE, *LABELS, "test", *TRAINING, *FEATURES)
 FORMATS = ("text", "json")
 
 _COLUMNS = {
@@ -70,7 +70,7 @@ def run(files: Sequence[str], values: flags.FlagValues) -> None:
     print(
         f"{counted(len(training), 'training row')} and {counted(len(test), 'test row')} "
         f"({printable(split)}); {counted(sizes['nodes'], 'node')}, "
-        f"{counted(data.pipeline.width, 'feature')}\n"
+        f"{counted(data.pipeline.features, 'feature')}\n"
     )
     rows = [
         [name, *(format(figures[key], form) for key, (_, form) in _COLUMNS.items())]

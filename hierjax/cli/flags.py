@@ -6,24 +6,34 @@ from absl import flags
 
 from hierjax.datasets import DATASETS
 from hierjax.errors import HierjaxError
+from hierjax.model.features import MERITS, OPTIONS
 from hierjax.model.recipes import DEFAULT, RECIPES
+from hierjax.model.support import NAMED
 
 SOURCE = ("dataset", "data_dir", "text_column", "id_column")
 LABELS = ("label_column", "hierarchy", "path_separator")
-SETTINGS = ("c", "loss", "scaling", "reading", "pairing", "threshold")
+SETTINGS = (
+    "c",
+    "loss",
+    "scaling",
+    "labelings",
+    "direction",
+    "steps",
+    "reading",
+    "pairing",
+    "threshold",
+)
+FEATURES = OPTIONS
 TRAINING = ("learner", "seed", "epochs", "tol", *SETTINGS)
+
+text, names = flags.DEFINE_string, flags.DEFINE_list
+whole, number = flags.DEFINE_integer, flags.DEFINE_float
 
 
 def define_flags() -> flags.FlagValues:
     """A fresh set of all the flags, apart from absl's global one."""
     values = flags.FlagValues()
     values.set_gnu_getopt()
-    text, names, whole, number = (
-        flags.DEFINE_string,
-        flags.DEFINE_list,
-        flags.DEFINE_integer,
-        flags.DEFINE_float,
-    )
     definitions: list[tuple[Any, str, Any, str]] = [
         (text, "model", None, "The model file."),
         (text, "format", None, "The form of the output."),
@@ -42,6 +52,9 @@ def define_flags() -> flags.FlagValues:
         (number, "c", None, "hm3, the SVMs and hrls: the weight of the loss; by default 1."),
         (text, "loss", None, "hm3: hamming or edge. The SVMs: squared_hinge or hinge."),
         (text, "scaling", None, "hm3: uniform, sibling or subtree."),
+        (text, "labelings", None, "hm3: the rivals, closed or all."),
+        (text, "direction", None, "hm3: dp, or the far slower lp."),
+        (text, "steps", None, "hm3: plain, or pairwise for a small --tol."),
         (text, "reading", None, "multihieron: H, M or U."),
         (text, "pairing", None, "multihieron_batch: exact or greedy."),
         (number, "threshold", None, "The Hieron family: T; by default from held-out rows."),
@@ -51,7 +64,32 @@ def define_flags() -> flags.FlagValues:
     for define, name, default, description in definitions:
         define(name, default, description, flag_values=values)
     flags.DEFINE_alias("h", "help", flag_values=values)
+    define_feature_flags(values)
     return values
+
+
+def define_feature_flags(values: flags.FlagValues, **options: Any) -> None:
+    """Adds the flags of the feature pipeline, which the experiments have too."""
+    definitions: list[tuple[Any, str, Any, str]] = [
+        (
+            text,
+            "abbreviations",
+            None,
+            "A file with an abbreviation and its expansion on each line.",
+        ),
+        (text, "thesaurus", None, "A file with a term and its synonyms on each line."),
+        (text, "stem", None, "Stem the words of this language, such as english."),
+        (whole, "word_ngrams", None, "The most adjacent words in a term; by default 1."),
+        (names, "char_ngrams", None, "The lengths of substrings to add as terms, such as 3,4."),
+        (whole, "features", None, "Keep only so many features."),
+        (text, "reduce", None, f"How: {', '.join(MERITS)} or lsa; by default gain."),
+        (text, "kernel", None, f"{', '.join(NAMED)} or precomputed; by default none."),
+        (number, "gamma", None, "The kernel's scale; by default from the training rows."),
+        (whole, "degree", None, "The polynomial kernel's; by default 2."),
+        (number, "offset", None, "The polynomial kernel's; by default 1."),
+    ]
+    for define, name, default, description in definitions:
+        define(name, default, description, flag_values=values, **options)
 
 
 def training_options(values: flags.FlagValues) -> dict[str, Any]:
@@ -60,6 +98,14 @@ def training_options(values: flags.FlagValues) -> dict[str, Any]:
         raise HierjaxError(f"--seed must be from 0 to 2**32 - 1; got {values.seed}")
     options = {name: values[name].value for name in TRAINING if name != "learner"}
     return {name: value for name, value in options.items() if value is not None}
+
+
+def feature_options(values: flags.FlagValues) -> dict[str, Any]:
+    """The arguments for the feature pipeline that the flags set."""
+    options = {name: values[name].value for name in FEATURES}
+    if lengths := options["char_ngrams"]:
+        options["char_ngrams"] = [int(item) if item.isdecimal() else item for item in lengths]
+    return options
 
 
 def model_path(values: flags.FlagValues) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from absl import flags
 
+from hierjax.cli.flags import feature_options
 from hierjax.datasets import load_dataset
 from hierjax.errors import HierjaxError, counted, warn
 from hierjax.io.corpus import Columns, Corpus
@@ -31,7 +32,8 @@ def labelled_rows(
 
 def prepared(corpus: Corpus, taxonomy: Taxonomy | None, values: flags.FlagValues) -> Prepared:
     """The corpus as training data."""
-    data = prepare(corpus.inputs, corpus.labels, corpus.places, taxonomy, values.path_separator)
+    rows = corpus.inputs, corpus.labels, corpus.places
+    data = prepare(*rows, taxonomy, values.path_separator, **feature_options(values))
     return dataclasses.replace(data, columns=corpus.columns)
 
 

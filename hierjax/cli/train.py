@@ -7,7 +7,7 @@ from typing import Any
 
 from absl import flags
 
-from hierjax.cli.flags import LABELS, SOURCE, TRAINING, model_path, training_options
+from hierjax.cli.flags import FEATURES, LABELS, SOURCE, TRAINING, model_path, training_options
 from hierjax.cli.output import print_json, printable
 from hierjax.cli.sources import labelled_rows, prepared
 from hierjax.errors import HierjaxError, counted
@@ -16,7 +16,7 @@ from hierjax.io.model_file import is_model_file
 from hierjax.model.recipes import canonical
 
 USAGE = "FILE... --model=M"
-FLAGS = ("model", *SOURCE, *LABELS, *TRAINING)
+FLAGS = ("model", *SOURCE, *LABELS, *TRAINING, *FEATURES)
 FORMATS = ("text", "json")
 
 
@@ -35,12 +35,14 @@ def run(files: Sequence[str], values: flags.FlagValues) -> None:
     data = prepared(*labelled_rows(files, values, test=False), values)
     model = data.train(name, **options)
     model.save(path)
-    sizes = {"nodes": len(model.hierarchy), "features": data.pipeline.width}
+    sizes = {"nodes": len(model.hierarchy), "features": data.pipeline.features}
     facts: dict[str, Any] = model.settings | sizes | {"seconds": time.perf_counter() - started}
     if values.format == "json":
         print_json(facts)
         return
     ending = f", to a duality gap of {facts['gap']:.1%}" if "gap" in facts else ""
+    if "kernel" in facts:
+        ending += f". The {facts['kernel']} kernel keeps {counted(facts['support_rows'], 'row')}"
     print(
         f"Trained {facts['learner']} on {counted(facts['rows'], 'row')}, "
         f"{counted(facts['features'], 'feature')} and {counted(facts['nodes'], 'node')}: "

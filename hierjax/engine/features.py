@@ -47,6 +47,13 @@ class Features(abc.ABC):
     def transposed_matmul(self, coefficients: jax.Array) -> jax.Array:
         """Xᵀ B: [m, width] to [d, width]."""
 
+    def inner(self, left: jax.Array, right: jax.Array) -> jax.Array:
+        """The inner product of each column of two weight matrices: [1, width]."""
+        return jnp.sum(left * right, axis=0, keepdims=True)
+
+    def check_trainable(self) -> None:  # noqa: B027, since most rows are
+        """Raises if these rows serve only for prediction."""
+
     def dot_row(self, row: jax.Array, weights: jax.Array) -> jax.Array:
         """Wᵀx for one row."""
 

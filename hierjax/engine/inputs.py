@@ -20,6 +20,7 @@ def as_examples(tree: Graph, x: Features, y: Any, weights: Any) -> Example:
     rows = x.shape[0]
     if not rows:
         raise HierjaxError("there are no rows to train on")
+    x.check_trainable()
     return _examples(tree, x.squared_norms, as_labels(tree, y, rows), as_weights(weights, rows))
 
 

@@ -6,6 +6,7 @@ import jax
 
 from hierjax import xla
 from hierjax.engine.features import Features, as_features
+from hierjax.engine.kernel_rows import KernelRows
 from hierjax.engine.learner import Learner, Survey
 from hierjax.engine.state import Params
 from hierjax.errors import HierjaxError
@@ -29,7 +30,10 @@ def predict(learner: Learner, params: Params, x: Any) -> jax.Array:
 
 
 def weight_matrix(learner: Learner, params: Params) -> jax.Array:
-    """W, with a column of weights for each node: float[d, k]."""
+    """W, with a column of weights for each node: float[d, k].
+
+    Under a kernel, it has a row of coefficients for each training row.
+    """
     return params.weights[..., : learner.width]
 
 
@@ -45,6 +49,7 @@ def _product(learner: Learner, params: Params, x: Any) -> jax.Array:
     if x.shape[1] != len(params.weights):
         raise HierjaxError(
             f"x has {x.shape[1]} features, but the learner was trained on {len(params.weights)}"
+            + "; to predict, use kernel(x, training_rows)" * isinstance(x, KernelRows)
         )
     return _matmul(x, params.weights)
 

@@ -32,7 +32,8 @@ def ridge(
     width = start.shape[1]
     targets, importance, start = map(xla.pad, (targets, importance, start))
     right_side = x.transposed_matmul(importance * targets)
-    scale = jnp.where(_dot(right_side, right_side) > 0, _dot(right_side, right_side), 1)
+    scale = x.inner(right_side, right_side)
+    scale = jnp.where(scale > 0, scale, 1)
     goal = scale * jnp.maximum(0 if tol is None else tol, _FLOAT32_TOLERANCE) ** 2
 
     def left_side(weights: jax.Array) -> jax.Array:
@@ -46,17 +47,13 @@ def ridge(
         weights, residual, direction, error, iteration = carry
         unsolved = error > goal
         image = left_side(direction)
-        step_size = jnp.where(unsolved, error / _dot(direction, image), 0)
+        step_size = jnp.where(unsolved, error / x.inner(direction, image), 0)
         weights, residual = weights + step_size * direction, residual - step_size * image
-        new_error = _dot(residual, residual)
+        new_error = x.inner(residual, residual)
         direction = residual + jnp.where(unsolved, new_error / error, 0) * direction
         return weights, residual, direction, new_error, iteration + 1
 
     residual = right_side - left_side(start)
-    carry = (start, residual, residual, _dot(residual, residual), 0)
+    carry = (start, residual, residual, x.inner(residual, residual), 0)
     weights, _, _, error, _ = jax.lax.while_loop(goes_on, iterate, carry)
-    return weights[:, :width], jnp.sqrt(jnp.max(error / scale))
-
-
-def _dot(left: jax.Array, right: jax.Array) -> jax.Array:
-    return jnp.sum(left * right, axis=0, keepdims=True)
+    return weights[:, :width], jnp.sqrt(jnp.max(error / scale, initial=0))

@@ -1,11 +1,11 @@
 """Edge lists: a parent and a child on each line."""
 
-import csv
 import itertools
 import re
 
 from hierjax.errors import HierjaxError
 from hierjax.io.delimited import HEADER_WITHIN, warn_of_rows_above
+from hierjax.io.lists import read_rows
 
 Edge = tuple[str | None, str]
 
@@ -19,17 +19,7 @@ def read_edges(text: str, path: str) -> list[Edge]:
 
     A header is optional. It says which column is the `parent` and which the `child`.
     """
-    lines = {
-        number: line
-        for number, line in enumerate(text.split("\n"), 1)
-        if line.strip() and not line.lstrip().startswith("#")
-    }
-    separator = _separator(list(lines.values()))
-    rows = {
-        number: cells
-        for number, line in lines.items()
-        if any(cells := _cells(line, separator, f"{path}, line {number}"))
-    }
+    rows, separator = read_rows(text, path, otherwise=" ")
     start, parent, child = _header(rows, path)
     width = len(rows[start]) if start else 2
     edges: list[Edge] = []
@@ -69,21 +59,3 @@ def _header(rows: dict[int, list[str]], path: str) -> tuple[int, int, int]:
                 f"{path}, line {number}: a header must name a 'child' column beside 'parent'"
             )
     return 0, 0, 1
-
-
-def _separator(lines: list[str]) -> str:
-    """Tabs if there are any outside quotes; else the sign that most lines have; else spaces."""
-    lines = [re.sub(r'"[^"]*"', "name", line) for line in lines]
-    if any("\t" in line.strip() for line in lines):
-        return "\t"
-    shares = {sign: sum(sign in line for line in lines) for sign in "|;,"}
-    sign = max(shares, key=shares.__getitem__)
-    return sign if 2 * shares[sign] >= len(lines) else " "
-
-
-def _cells(line: str, separator: str, place: str) -> list[str]:
-    line = line.strip() if separator == " " else line
-    cells = next(csv.reader([line + "\n"], delimiter=separator, skipinitialspace=True))
-    if cells[-1].endswith("\n"):
-        raise HierjaxError(f"{place}: a double quote is not closed on its line")
-    return [cell.strip() for cell in cells]

@@ -9,6 +9,7 @@ import jax
 import numpy as np
 import tqdm
 
+from hierjax import kernels
 from hierjax.engine.features import as_features
 from hierjax.engine.fit import epoch_by_epoch, params_of
 from hierjax.engine.learner import Learner
@@ -48,6 +49,13 @@ class Fitted:
             return hieron(tree, threshold=self.settings["threshold"])
         return self.learner(tree)
 
+    def without_idle_rows(self) -> tuple[np.ndarray, "Fitted"]:
+        """Under a kernel: the training rows that have any weight, and the fit on those alone."""
+        weights = np.asarray(self.params.weights)
+        kept = np.flatnonzero(weights.any(axis=1)) if weights.any() else np.zeros(1, int)
+        params = dataclasses.replace(self.params, weights=jax.device_put(weights[kept]))
+        return kept, dataclasses.replace(self, params=params)
+
 
 def fit_named(
     name: str,
@@ -59,9 +67,13 @@ def fit_named(
     epochs: int | None = None,
     tol: float | None = None,
     progress: bool = True,
+    is_kernel: bool = False,
     **given: Any,
 ) -> Fitted:
-    """Trains the learner with this name. See `train` for the arguments."""
+    """Trains the learner with this name. See `train` for the arguments.
+
+    With `is_kernel`, x is the kernel matrix of the rows.
+    """
     name = canonical(name)
     recipe, settings = RECIPES[name], all_settings(name, given)
     if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
@@ -77,16 +89,21 @@ def fit_named(
     order = np.random.default_rng(seed).permutation(len(y))
 
     if recipe.transformation is None:
-        rows, features, labels, key = np.arange(len(y)), as_features(x), y, jax.random.key(seed)
+        rows, chosen, labels, key = np.arange(len(y)), x, y, jax.random.key(seed)
     else:
         # Shuffled first and then left in order, so that a row's serial copies stay together.
         rows, labels = recipe.transformation(tree, y[order])
         rows = order[rows]
-        features, key = as_features(x[rows]), None
+        chosen, key = x[np.ix_(rows, rows)] if is_kernel else x[rows], None
+    features = kernels.precomputed(chosen) if is_kernel else as_features(chosen)
 
     def run(title: str, weights: np.ndarray | None) -> tuple[Params, int, str, float]:
         steps = epoch_by_epoch(learner, features, labels, key, weights, tol)
-        return _follow(steps, epochs, tol, title if progress else None)
+        params, ran, figure, value = _follow(steps, epochs, tol, title if progress else None)
+        if is_kernel:  # Each copy of a row gives its coefficients back to the original.
+            merged = jax.ops.segment_sum(params.weights, rows, len(y))
+            params = dataclasses.replace(params, weights=merged)
+        return params, ran, figure, value
 
     def levels_on(held_out: np.ndarray) -> jax.Array:
         trial, *_ = run(f"{name}, for its threshold", ~np.isin(rows, held_out))

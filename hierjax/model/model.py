@@ -6,10 +6,8 @@ from typing import Any
 
 import jax
 import numpy as np
-import scipy.sparse
 
 from hierjax import xla
-from hierjax.engine.features import Features, as_features
 from hierjax.engine.learner import Learner
 from hierjax.engine.predict import scores
 from hierjax.hierarchy.named import Hierarchy
@@ -18,6 +16,7 @@ from hierjax.io.files import PathLike
 from hierjax.model import saving
 from hierjax.model.arguments import as_inputs, as_label_rows, count_rows, row_numbers
 from hierjax.model.evaluation import Truth
+from hierjax.model.support import filled_up
 
 _CELLS_AT_ONCE = 1 << 22
 
@@ -38,8 +37,13 @@ class Model:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """The learner's name and settings, and how its training ended."""
-        return self._parts.fitted.record | self._parts.fitted.settings
+        """The learner's name and settings, any kernel's, and how the training ended."""
+        fitted, pipeline = self._parts.fitted, self._parts.pipeline
+        settings = fitted.record | fitted.settings
+        if support := pipeline.support:
+            settings |= {"kernel": support.kernel, **support.arguments}
+            settings |= {"support_rows": pipeline.width}
+        return settings
 
     def predict(self, inputs: Any) -> list[list[Any]]:
         """Each row's most specific labels, spelled as in training. A row may get none."""
@@ -85,7 +89,7 @@ class Model:
         size = min(most, xla.bucket(count_rows(inputs)))
         for start in range(0, count_rows(inputs), size):
             x = self._parts.pipeline.transform(inputs[start : start + size])
-            values = scores(self._learner, self._parts.fitted.params, _filled_up(x, size))
+            values = scores(self._learner, self._parts.fitted.params, filled_up(x, size))
             results = _decide(self._learner, values)
             on, confidence = (np.asarray(result)[: x.shape[0]] for result in results)
             yield on, confidence
@@ -94,15 +98,6 @@ class Model:
 def load(path: PathLike) -> Model:
     """Opens a saved model. Nothing in the file is run as code."""
     return Model(saving.load_parts(path))
-
-
-def _filled_up(x: Any, size: int) -> Features:
-    """With empty rows up to the size, so that few sizes are compiled."""
-    if not scipy.sparse.issparse(x):
-        return as_features(np.pad(x, [(0, size - len(x)), (0, 0)]))
-    x = x.copy()
-    x.resize(size, x.shape[1])
-    return as_features(x)
 
 
 @jax.jit

@@ -1,21 +1,19 @@
 """From a model's inputs to the feature vectors that its learner sees."""
 
 import dataclasses
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import scipy.sparse
 
 from hierjax.errors import HierjaxError
-from hierjax.text.tfidf import Tfidf, fit_tfidf
-
-# Rows of tf-idf have length 1. A larger constant slows the dual solvers and gains no accuracy.
-_CONSTANT = 0.5
+from hierjax.model.support import Support
+from hierjax.text.tfidf import Tfidf, unit_rows
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class UsedColumns:
-    """Of a matrix with `width` columns, those that are not all zero in the training rows."""
+    """Of a matrix with `width` columns, those that the model reads."""
 
     width: int
     columns: np.ndarray
@@ -34,10 +32,12 @@ class UsedColumns:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Pipeline:
-    """An encoder, and then a constant feature, whose weights are the nodes' biases."""
+    """An encoder, perhaps a projection and a kernel, and a constant that gives each node a bias."""
 
     encoder: Tfidf | UsedColumns
     constant: float
+    basis: np.ndarray | None = None
+    support: Support | None = None
 
     @property
     def takes_text(self) -> bool:
@@ -45,35 +45,48 @@ class Pipeline:
         return isinstance(self.encoder, Tfidf)
 
     @property
-    def width(self) -> int:
-        """The number of features that come out."""
+    def features(self) -> int:
+        """The number of features, with the constant, before any kernel."""
+        if self.basis is not None:
+            return self.basis.shape[1] + 1
         encoder = self.encoder
         return len(encoder.words if isinstance(encoder, Tfidf) else encoder.columns) + 1
 
+    @property
+    def width(self) -> int:
+        """The number of columns that come out."""
+        if self.support is None:
+            return self.features
+        return self.features - 1 if self.support.rows is None else self.support.rows.shape[0]
+
     def transform(self, inputs: Any) -> Any:
-        """Features for inputs that have been through `as_inputs`."""
+        """Features, or kernel values, for inputs that have been through `as_inputs`."""
         if isinstance(inputs, list) != self.takes_text:
             kinds = ["texts", "a feature matrix"][:: 1 if self.takes_text else -1]
             raise HierjaxError(f"the model was trained on {kinds[0]}, but got {kinds[1]}")
-        return self.with_constant(self.encoder.transform(inputs))
+        return self.finished(self.projected(self.encoder.transform(inputs)))
 
-    def with_constant(self, x: Any) -> Any:
-        """x with the constant as its last column."""
+    def projected(self, x: Any) -> Any:
+        """Encoded rows in the latent basis, if there is one. Texts keep a length of 1."""
+        if self.basis is None:
+            return x
+        return unit_rows(x @ self.basis) if self.takes_text else x @ self.basis
+
+    def finished(self, x: Any) -> Any:
+        """x with the constant as its last column, which under a kernel adds its square."""
+        if self.support is not None:
+            return self.support.transform(x) + np.float32(self.constant**2)
         column = np.full((x.shape[0], 1), self.constant, np.float32)
         if scipy.sparse.issparse(x):
             return scipy.sparse.hstack([x, scipy.sparse.csr_array(column)], format="csr")
         return np.hstack([x, column])
 
-
-def fit_pipeline(inputs: Any) -> tuple[Pipeline, Any]:
-    """A pipeline for inputs that have been through `as_inputs`, and their features."""
-    if isinstance(inputs, list):
-        tfidf, x = fit_tfidf(inputs)
-        if not tfidf.words:
-            raise HierjaxError("the texts have no words to learn from")
-        pipeline = Pipeline(tfidf, _CONSTANT)
-        return pipeline, pipeline.with_constant(x)
-    sparse = scipy.sparse.issparse(inputs)
-    used = np.unique(inputs.indices) if sparse else np.flatnonzero(inputs.any(axis=0))
-    pipeline = Pipeline(UsedColumns(int(inputs.shape[1]), used.astype(np.int64)), _CONSTANT)
-    return pipeline, pipeline.transform(inputs)
+    def with_support_rows(self, kept: np.ndarray) -> Self:
+        """A kernel pipeline that gives only some of its columns."""
+        support, encoder = self.support, self.encoder
+        assert support is not None
+        if support.rows is None and isinstance(encoder, UsedColumns):
+            encoder = UsedColumns(encoder.width, encoder.columns[kept])
+            return dataclasses.replace(self, encoder=encoder)
+        support = dataclasses.replace(support, rows=support.rows[kept])
+        return dataclasses.replace(self, support=support)

@@ -18,15 +18,14 @@ from hierjax.hierarchy.named import Hierarchy
 from hierjax.io.corpus import Columns
 from hierjax.io.files import PathLike
 from hierjax.io.model_file import Component, pack, read_components, unpack, write_components
+from hierjax.model import saved_pipeline
 from hierjax.model.fitting import Fitted
 from hierjax.model.labels import LabelSpace
-from hierjax.model.pipeline import Pipeline, UsedColumns
+from hierjax.model.pipeline import Pipeline
 from hierjax.model.recipes import FACTORIES
-from hierjax.text.tfidf import Tfidf
 
 _VERSIONS = dict.fromkeys(
-    ["hierarchy", "labels", "tfidf", "used_columns", "constant", "learner", "decision", "training"],
-    1,
+    ["hierarchy", "labels", *saved_pipeline.TYPES, "learner", "decision", "training"], 1
 )
 
 
@@ -70,8 +69,7 @@ def save_parts(path: PathLike, parts: Parts) -> None:
                 "aliases": pack(parts.labels.aliases),
             },
         ),
-        _encoder_component(parts.pipeline.encoder),
-        Component("constant", settings={"value": parts.pipeline.constant}),
+        *saved_pipeline.components(parts.pipeline),
         Component(
             "learner",
             settings={"factory": fitted.factory, "arguments": settings},
@@ -81,12 +79,6 @@ def save_parts(path: PathLike, parts: Parts) -> None:
         Component("training", settings={"record": fitted.record, **columns}),
     ]
     write_components(path, components)
-
-
-def _encoder_component(encoder: Tfidf | UsedColumns) -> Component:
-    if isinstance(encoder, Tfidf):
-        return Component("tfidf", tensors={"words": pack(encoder.words), "idf": encoder.idf})
-    return Component("used_columns", 1, {"width": encoder.width}, {"columns": encoder.columns})
 
 
 def load_parts(path: PathLike) -> Parts:
@@ -117,7 +109,7 @@ def _assemble(found: dict[str, Component]) -> Parts:
         given=labels.settings["given"],
         aliases=unpack(labels.tensors["aliases"]),
     )
-    pipeline = Pipeline(_encoder(found), found["constant"].settings["value"])
+    pipeline = saved_pipeline.pipeline(found)
 
     learner, decision = found["learner"].settings, found["decision"].settings
     survey = dict(found["learner"].tensors)
@@ -138,10 +130,3 @@ def _hierarchy(component: Component) -> Hierarchy:
     if not np.array_equal(graph.parents, component.tensors["parents"]):
         raise ValueError("its tree is not the one that its edges give")
     return Hierarchy(**vars(graph), ids=ids, names=names)
-
-
-def _encoder(found: dict[str, Component]) -> Tfidf | UsedColumns:
-    if "tfidf" in found:
-        return Tfidf(unpack(found["tfidf"].tensors["words"]), found["tfidf"].tensors["idf"])
-    used = found["used_columns"]
-    return UsedColumns(used.settings["width"], used.tensors["columns"])

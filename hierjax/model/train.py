@@ -12,10 +12,11 @@ from hierjax.io.corpus import Columns
 from hierjax.io.files import PathLike
 from hierjax.io.read import Taxonomy, read_taxonomy
 from hierjax.model.arguments import as_inputs, as_label_rows, count_rows, row_numbers
+from hierjax.model.features import OPTIONS, fit_pipeline
 from hierjax.model.fitting import fit_named
 from hierjax.model.labels import LabelSpace, Rows, learn_labels
 from hierjax.model.model import Model
-from hierjax.model.pipeline import Pipeline, fit_pipeline
+from hierjax.model.pipeline import Pipeline
 from hierjax.model.recipes import DEFAULT
 from hierjax.model.saving import Parts
 
@@ -48,7 +49,13 @@ def train(
         epochs, tol: as in `fit`. Without either, each learner has a suitable stopping rule.
         path_separator: what stands between the levels of a path. By default `:` or `>`.
         progress: show a progress bar, if standard error is a terminal.
-        **settings: for the learner's factory, such as `c` or `loss`.
+        **settings: for the learner's factory, such as `c` or `loss`, and for the features:
+            abbreviations, thesaurus, stem, word_ngrams, char_ngrams: as in `text.fit_tfidf`.
+            features: how many to keep.
+            reduce: how to get there: "gain", "max_gain", "hierarchical_gain", "frequency" or "lsa".
+            kernel: "linear", "polynomial", "rbf", "exponential", "precomputed", or a JAX function
+                of two vectors.
+            gamma, degree, offset: of the kernel. By default gamma suits the scale of the rows.
 
     >>> texts = ["the tap drips", "a pipe drips", "the fuse blew", "a socket sparks"]
     >>> model = train(texts, ["Water: Leak", "Water: Leak", "Power: Fuse", "Power"])
@@ -61,7 +68,8 @@ def train(
         taxonomy = None if hierarchy is None else read_taxonomy(hierarchy)
     inputs = as_inputs(inputs)
     rows = as_label_rows(labels, count_rows(inputs), taxonomy.hierarchy if taxonomy else None)
-    data = prepare(inputs, rows, row_numbers(rows), taxonomy, path_separator)
+    options = {name: settings.pop(name, None) for name in OPTIONS}
+    data = prepare(inputs, rows, row_numbers(rows), taxonomy, path_separator, **options)
     return data.train(learner, seed=seed, epochs=epochs, tol=tol, progress=progress, **settings)
 
 
@@ -78,12 +86,22 @@ class Prepared:
     def train(self, learner: str | None, **options: Any) -> Model:
         """Trains the learner with this name, or else the default one."""
         name = DEFAULT if learner is None else learner
-        fitted = fit_named(name, self.labels.hierarchy.graph, self.x, self.y, **options)
-        return Model(Parts(self.labels, self.pipeline, fitted, self.columns))
+        tree, pipeline = self.labels.hierarchy.graph, self.pipeline
+        is_kernel = pipeline.support is not None
+        fitted = fit_named(name, tree, self.x, self.y, is_kernel=is_kernel, **options)
+        if is_kernel:
+            kept, fitted = fitted.without_idle_rows()
+            pipeline = pipeline.with_support_rows(kept)
+        return Model(Parts(self.labels, pipeline, fitted, self.columns))
 
 
 def prepare(
-    inputs: Any, rows: Rows, places: Sequence[str], taxonomy: Taxonomy | None, separator: str | None
+    inputs: Any,
+    rows: Rows,
+    places: Sequence[str],
+    taxonomy: Taxonomy | None,
+    separator: str | None,
+    **options: Any,
 ) -> Prepared:
     """Learns the labels and the features of the training rows."""
     unlabelled = [place for place, row in zip(places, rows, strict=True) if not row]
@@ -98,4 +116,4 @@ def prepare(
     y = space.encode(rows, places)
     if len(y) >= _ROWS_TO_EXPECT_REPEATS and y.sum(axis=0).max() == 1:
         warn("no label occurs twice, so there is little to learn; are these ids?")
-    return Prepared(space, *fit_pipeline(inputs), y)
+    return Prepared(space, *fit_pipeline(inputs, space.hierarchy.graph, y, **options), y)

@@ -1,15 +1,17 @@
 """Sublinear tf-idf, with rows of unit length."""
 
+import array
 import collections
 import dataclasses
 import functools
 import itertools
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import scipy.sparse
 
-from hierjax.text.tokens import tokens
+from hierjax.text.analysis import Abbreviations, Analysis, Thesaurus
 
 # A small corpus cannot spare the words that it has only once.
 _ROWS_TO_DROP_SINGLE_WORDS = 1000
@@ -21,15 +23,21 @@ class Tfidf:
 
     words: Sequence[str]
     idf: np.ndarray
+    analysis: Analysis = dataclasses.field(default_factory=Analysis)
 
     def transform(self, texts: Sequence[str]) -> scipy.sparse.csr_array:
         """The texts' vectors. Unknown words are ignored, and a text without others is all zeros."""
         unknown = len(self.words)
         counts = _count(
-            texts, lambda words: map(self._columns.get, words, itertools.repeat(unknown))
+            map(self.analysis.terms, texts),
+            lambda words: map(self._columns.get, words, itertools.repeat(unknown)),
         )
         counts.resize(len(texts), unknown)
         return self._weigh(counts)
+
+    def keep(self, columns: np.ndarray) -> "Tfidf":
+        """With only some of the words. Rows then have length 1 over those."""
+        return Tfidf([self.words[at] for at in columns], self.idf[columns], self.analysis)
 
     @functools.cached_property
     def _columns(self) -> dict[str, int]:
@@ -37,37 +45,62 @@ class Tfidf:
 
     def _weigh(self, x: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
         x.data = (1 + np.log(x.data)) * self.idf[x.indices]
-        rows = np.repeat(np.arange(x.shape[0]), np.diff(x.indptr))
-        x.data /= np.sqrt(np.bincount(rows, x.data**2))[rows]
-        return x
+        return unit_rows(x)
 
 
-def fit_tfidf(texts: Sequence[str]) -> tuple[Tfidf, scipy.sparse.csr_array]:
-    """Learns a vocabulary from the texts, and returns it with their vectors."""
+def unit_rows(x: Any) -> Any:
+    """Scales the rows of a dense or CSR matrix to length 1, in place. Rows of zeros stay."""
+    if not scipy.sparse.issparse(x):
+        lengths = np.linalg.norm(x, axis=1, keepdims=True)
+        return np.divide(x, lengths, out=x, where=lengths > 0)
+    rows = np.repeat(np.arange(x.shape[0]), np.diff(x.indptr))
+    x.data /= np.sqrt(np.bincount(rows, x.data**2))[rows]
+    return x
+
+
+def fit_tfidf(
+    texts: Sequence[str],
+    *,
+    abbreviations: Abbreviations | None = None,
+    thesaurus: Thesaurus | None = None,
+    stem: str | None = None,
+    word_ngrams: int = 1,
+    char_ngrams: int | Sequence[int] = (),
+) -> tuple[Tfidf, scipy.sparse.csr_array]:
+    """Learns a vocabulary. Returns it, with `words` and `transform(texts)`, and the texts' vectors.
+
+    Args:
+        texts: the training texts.
+        abbreviations: a file, or a mapping from abbreviations to their expansions.
+        thesaurus: a file, or a mapping from preferred terms to their synonyms.
+        stem: a language, such as "english".
+        word_ngrams: the most adjacent words in a term; 0 leaves only the substrings.
+        char_ngrams: the lengths of the substrings that are terms too.
+    """
+    analysis = Analysis.of(abbreviations, thesaurus, stem, word_ngrams, char_ngrams)
     columns: dict[str, int] = collections.defaultdict(itertools.count().__next__)
-    counts = _count(texts, lambda words: map(columns.__getitem__, words))
+    counts = _count(map(analysis.terms, texts), lambda words: map(columns.__getitem__, words))
     frequencies = np.bincount(counts.indices, minlength=len(columns))
     least = 2 if len(texts) >= _ROWS_TO_DROP_SINGLE_WORDS else 1
     # Common words come first, so that the weights most often read lie together in memory.
     kept = np.argsort(-frequencies, kind="stable")[: np.count_nonzero(frequencies >= least)]
     idf = 1 + np.log((1 + len(texts)) / (1 + frequencies[kept]))
     words = list(columns)
-    tfidf = Tfidf([words[column] for column in kept], idf.astype(np.float32))
+    tfidf = Tfidf([words[column] for column in kept], idf.astype(np.float32), analysis)
     return tfidf, tfidf._weigh(counts[:, kept].sorted_indices())
 
 
 def _count(
-    texts: Sequence[str], columns_of: Callable[[list[str]], Iterable[int]]
+    rows: Iterable[list[str]], columns_of: Callable[[list[str]], Iterable[int]]
 ) -> scipy.sparse.csr_array:
-    columns: list[int] = []
-    starts = [0]
-    for text in texts:
-        columns += columns_of(tokens(text))
+    columns, starts = array.array("i"), [0]
+    for terms in rows:
+        columns.fromlist([*columns_of(terms)])
         starts.append(len(columns))
     indices = np.array(columns, np.int32)
     counts = scipy.sparse.csr_array(
         (np.ones(len(indices), np.float32), indices, starts),
-        shape=(len(texts), indices.max(initial=0) + 1),
+        shape=(len(starts) - 1, indices.max(initial=0) + 1),
     )
     counts.sum_duplicates()
     return counts

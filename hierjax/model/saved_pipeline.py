@@ -1,0 +1,82 @@
+"""A feature pipeline as components of a model file, and back."""
+
+import dataclasses
+from collections.abc import Iterator
+
+import numpy as np
+import scipy.sparse
+
+from hierjax.errors import HierjaxError
+from hierjax.io.model_file import Component, pack, unpack
+from hierjax.model.pipeline import Pipeline, UsedColumns
+from hierjax.model.support import NAMED, Support
+from hierjax.text.analysis import Analysis
+from hierjax.text.tfidf import Tfidf
+
+TYPES = ("analysis", "tfidf", "used_columns", "projection", "kernel", "constant")
+_TABLES = ("abbreviations", "thesaurus")
+
+
+def components(pipeline: Pipeline) -> Iterator[Component]:
+    """The steps that the pipeline has, in their order."""
+    encoder = pipeline.encoder
+    if isinstance(encoder, UsedColumns):
+        yield Component("used_columns", 1, {"width": encoder.width}, {"columns": encoder.columns})
+    else:
+        if encoder.analysis != Analysis():
+            settings = dataclasses.asdict(encoder.analysis)
+            tables = {name: pack(settings.pop(name)) for name in _TABLES}
+            yield Component("analysis", 1, settings, tables)
+        yield Component("tfidf", tensors={"words": pack(encoder.words), "idf": encoder.idf})
+    if pipeline.basis is not None:
+        yield Component("projection", tensors={"basis": pipeline.basis})
+    if pipeline.support is not None:
+        yield _kernel_component(pipeline.support)
+    yield Component("constant", settings={"value": pipeline.constant})
+
+
+def _kernel_component(support: Support) -> Component:
+    if not isinstance(support.kernel, str):
+        raise HierjaxError(
+            "a model with a kernel of your own cannot be saved, since a model file holds no code; "
+            "name a built-in kernel, or train on your kernel's values with kernel='precomputed'"
+        )
+    rows, tensors = support.rows, {}
+    if scipy.sparse.issparse(rows):
+        tensors = {
+            "starts": rows.indptr.astype(np.int64),
+            "columns": rows.indices.astype(np.int32),
+            "values": rows.data.astype(np.float32),
+        }
+    elif rows is not None:
+        tensors = {"rows": rows.astype(np.float32)}
+    return Component("kernel", 1, {"name": support.kernel, "arguments": support.arguments}, tensors)
+
+
+def pipeline(found: dict[str, Component]) -> Pipeline:
+    """The pipeline that the components of a file describe."""
+    basis = found["projection"].tensors["basis"] if "projection" in found else None
+    steps = Pipeline(_encoder(found), found["constant"].settings["value"], basis)
+    if "kernel" not in found:
+        return steps
+    settings, tensors = found["kernel"].settings, found["kernel"].tensors
+    rows = tensors.get("rows")
+    if "starts" in tensors:
+        entries = tuple(tensors[name].copy() for name in ("values", "columns", "starts"))
+        rows = scipy.sparse.csr_array(entries, (len(tensors["starts"]) - 1, steps.features - 1))
+        rows.check_format()
+    if rows is not None:
+        NAMED[settings["name"]](**settings["arguments"])  # raises now, and not at prediction
+    return dataclasses.replace(
+        steps, support=Support(settings["name"], settings["arguments"], rows)
+    )
+
+
+def _encoder(found: dict[str, Component]) -> Tfidf | UsedColumns:
+    if "tfidf" not in found:
+        used = found["used_columns"]
+        return UsedColumns(used.settings["width"], used.tensors["columns"])
+    steps = found.get("analysis", Component("analysis"))
+    tables = {name: unpack(tensor) for name, tensor in steps.tensors.items()}
+    tensors = found["tfidf"].tensors
+    return Tfidf(unpack(tensors["words"]), tensors["idf"], Analysis(**tables, **steps.settings))

@@ -1,0 +1,88 @@
+"""A model's kernel, with the training rows that it compares new ones to."""
+
+import dataclasses
+import functools
+import inspect
+import os
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse
+
+from hierjax import kernels, xla
+from hierjax.engine.features import Features, as_features
+from hierjax.errors import HierjaxError, check_choice, listing
+
+NAMED: dict[str, Callable[..., kernels.Kernel]] = {
+    factory.__name__: factory
+    for factory in (kernels.linear, kernels.polynomial, kernels.rbf, kernels.exponential)
+}
+_COPIES = 4  # of the kernel matrix, at the peak of training
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Support:
+    """`kernel` is a name, or a user's own `Kernel`. A precomputed one has no `rows`."""
+
+    kernel: str | kernels.Kernel
+    arguments: dict[str, Any]
+    rows: Any
+
+    @classmethod
+    def of(cls, kernel: Any, x: Any, given: dict[str, Any]) -> Self:
+        """For these training rows, with all the arguments that `given` leaves open."""
+        if not callable(kernel):
+            check_choice("kernel", kernel, [*NAMED, "precomputed"])
+        elif not isinstance(kernel, kernels.Kernel):
+            kernel = kernels.custom(kernel)
+        parameters = inspect.signature(NAMED[kernel]).parameters if kernel in NAMED else {}
+        if unknown := sorted(given.keys() - parameters.keys()):
+            raise HierjaxError(f"this kernel has no setting {listing(unknown)}")
+        arguments = {name: parameter.default for name, parameter in parameters.items()}
+        if "gamma" in arguments:
+            arguments["gamma"] = _typical_gamma(kernel, x)
+        arguments |= {name: np.asarray(value).tolist() for name, value in given.items()}
+        _check_memory(x.shape[0])
+        return cls(kernel, arguments, None if kernel == "precomputed" else x)
+
+    def transform(self, x: Any) -> np.ndarray:
+        """float[m, n]: the kernel between each row of x and each support row."""
+        if self.rows is None:
+            return np.asarray(x.toarray() if scipy.sparse.issparse(x) else x, np.float32)
+        kernel = self.kernel
+        if isinstance(kernel, str):
+            kernel = NAMED[kernel](**self.arguments)
+        others = None if x is self.rows else filled_up(x, xla.bucket(x.shape[0]))
+        return np.asarray(kernel.matrix(self._features, others)).T[: x.shape[0]]
+
+    @functools.cached_property
+    def _features(self) -> Features:
+        return as_features(self.rows)
+
+
+def filled_up(x: Any, size: int) -> Features:
+    """With empty rows up to the size, so that few sizes are compiled."""
+    if not scipy.sparse.issparse(x):
+        return as_features(np.pad(x, [(0, size - len(x)), (0, 0)]))
+    x = x.copy()
+    x.resize(size, x.shape[1])
+    return as_features(x)
+
+
+def _typical_gamma(kernel: str, x: Any) -> float:
+    """One over the mean of what gamma multiplies."""
+    squared_norm = float((x.astype(float) ** 2).sum() / x.shape[0])
+    squared_distance = max(2 * (squared_norm - float(np.sum(x.mean(axis=0, dtype=float) ** 2))), 0)
+    scales = {"rbf": squared_distance, "exponential": squared_distance**0.5}
+    scale = scales.get(kernel, squared_norm)
+    return 1 / scale if scale > 1e-6 * min(squared_norm, 1) else 1.0
+
+
+def _check_memory(rows: int) -> None:
+    needed = _COPIES * 4 * rows**2
+    if hasattr(os, "sysconf") and needed > os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"):
+        raise HierjaxError(
+            f"a kernel on {rows:,} rows needs about {needed / 2**30:,.0f} GiB, which is more than "
+            "this machine has; use fewer rows, or no kernel"
+        )

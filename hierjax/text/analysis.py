@@ -1,0 +1,148 @@
+"""From a text to its terms. Saved models depend on these exact rules."""
+
+import dataclasses
+import functools
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Self
+
+import Stemmer
+
+from hierjax.errors import HierjaxError, check_choice, listing, warn
+from hierjax.io.files import PathLike
+from hierjax.io.term_lists import read_abbreviations, read_thesaurus
+from hierjax.text.tokens import tokens
+
+Abbreviations = Mapping[str, str] | PathLike
+Thesaurus = Mapping[str, Sequence[str]] | PathLike
+
+
+@dataclasses.dataclass(frozen=True)
+class Analysis:
+    """The steps after tokenising, in their order. Phrases are tokens with spaces between them.
+
+    Attributes:
+        abbreviations, thesaurus: phrases, and what replaces each.
+        stem: a language that Snowball has a stemmer for.
+        word_ngrams: the most adjacent words in a term.
+        char_ngrams: the lengths of the substrings that are terms too.
+    """
+
+    abbreviations: dict[str, str] = dataclasses.field(default_factory=dict)
+    thesaurus: dict[str, str] = dataclasses.field(default_factory=dict)
+    stem: str | None = None
+    word_ngrams: int = 1
+    char_ngrams: Sequence[int] = ()
+
+    @classmethod
+    def of(
+        cls,
+        abbreviations: Abbreviations | None,
+        thesaurus: Thesaurus | None,
+        stem: str | None,
+        word_ngrams: int,
+        char_ngrams: int | Sequence[int],
+    ) -> Self:
+        """From the forms that users give; see `fit_tfidf`."""
+        lengths = tuple(char_ngrams) if isinstance(char_ngrams, Iterable) else (char_ngrams,)
+        if not all(isinstance(length, int) and length > 0 for length in lengths):
+            raise HierjaxError(f"char_ngrams must be lengths, such as 3 and 4; got {char_ngrams!r}")
+        if not isinstance(word_ngrams, int) or word_ngrams < (0 if lengths else 1):
+            raise HierjaxError(
+                f"word_ngrams must be at least 1, or 0 with char_ngrams; got {word_ngrams!r}"
+            )
+        if stem is not None:
+            check_choice("stem", stem, Stemmer.algorithms())
+        tables = _expansions(abbreviations), _merges(thesaurus)
+        return cls(*tables, stem, word_ngrams, tuple(sorted({*lengths})))
+
+    def terms(self, text: str) -> list[str]:
+        """Words and runs of words, and substrings with `#` before them.
+
+        >>> Analysis({"rwy": "run way"}, word_ngrams=2).terms("RWY 9")
+        ['run', 'way', '9', 'run way', 'way 9']
+        >>> Analysis(word_ngrams=0, char_ngrams=[3]).terms("a, b!")
+        ['# a ', '#a b', '# b ']
+        """
+        words = tokens(text)
+        for phrases in self._replacements:
+            words = phrases.replace(words)
+        if self.stem:
+            words = [*map(self._stems.__getitem__, words)]
+        terms = [*words] if self.word_ngrams else []
+        for length in range(2, min(self.word_ngrams, len(words)) + 1):
+            terms += map(" ".join, zip(*(words[at:] for at in range(length)), strict=False))
+        for length in self.char_ngrams if words else ():
+            line = f" {' '.join(words)} "
+            terms += ["#" + line[at : at + length] for at in range(len(line) - length + 1)]
+        return terms
+
+    @functools.cached_property
+    def _replacements(self) -> list["_Phrases"]:
+        return [_Phrases(table) for table in (self.abbreviations, self.thesaurus) if table]
+
+    @functools.cached_property
+    def _stems(self) -> "_Stems":
+        return _Stems(self.stem)
+
+
+class _Stems(dict[str, str]):
+    """Stems each word once. It keeps no stemmer, which could be neither pickled nor shared."""
+
+    def __init__(self, language: str | None) -> None:
+        self.language = language
+
+    def __missing__(self, word: str) -> str:
+        return self.setdefault(word, Stemmer.Stemmer(self.language, 0).stemWord(word))
+
+
+class _Phrases:
+    """Replaces the longest phrase at each place, from left to right, and only once."""
+
+    def __init__(self, table: Mapping[str, str]) -> None:
+        self._table = {tuple(old.split()): new.split() for old, new in table.items()}
+        self._longest = {phrase[0]: len(phrase) for phrase in sorted(self._table, key=len)}
+
+    def replace(self, words: list[str]) -> list[str]:
+        replaced, at = [], 0
+        while at < len(words):
+            length = min(self._longest.get(words[at], 0), len(words) - at)
+            while length and tuple(words[at : at + length]) not in self._table:
+                length -= 1
+            replaced += self._table[tuple(words[at : at + length])] if length else [words[at]]
+            at += length or 1
+        return replaced
+
+
+def _expansions(given: Abbreviations | None) -> dict[str, str]:
+    if given is None:
+        return {}
+    pairs = given.items() if isinstance(given, Mapping) else read_abbreviations(given)
+    return _table("abbreviations", [(short, " ".join(tokens(long))) for short, long in pairs])
+
+
+def _merges(given: Thesaurus | None) -> dict[str, str]:
+    """A preferred term becomes one word, so that it is one feature."""
+    if given is None:
+        return {}
+    groups = given.items() if isinstance(given, Mapping) else read_thesaurus(given)
+    pairs = [
+        (term, "_".join(tokens(preferred)))
+        for preferred, others in groups
+        for term in [preferred, *([others] if isinstance(others, str) else others)]
+    ]
+    return _table("thesaurus", pairs)
+
+
+def _table(name: str, pairs: list[tuple[str, str]]) -> dict[str, str]:
+    table: dict[str, str] = {}
+    wordless, ambiguous = [], []
+    for old, new in pairs:
+        if not (phrase := " ".join(tokens(old))) or not new:
+            wordless.append(old)
+        elif table.setdefault(phrase, new) != new:
+            ambiguous.append(old)
+    if wordless:
+        warn(f"{name}: left out entries with no word on one side: {listing(wordless)}")
+    if ambiguous:
+        warn(f"{name}: took the first of several meanings of {listing(dict.fromkeys(ambiguous))}")
+    return table
