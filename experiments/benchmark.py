@@ -7,9 +7,7 @@ Every target is a ratio of two times from this one run.
 
 import dataclasses
 import functools
-import json
 import os
-import platform
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -22,19 +20,14 @@ import scipy.sparse
 from absl import app, flags, logging
 
 import hierjax
-from experiments import c_baseline
+from experiments import c_baseline, report
 from experiments.benchmark_report import plot, tables
+from experiments.problem import Problem, as_problem, load_data
 from experiments.timing import race
 from hierjax.cli.stopwatch import stopwatch
-from hierjax.datasets import DATASETS, load_dataset
-from hierjax.io.files import write_whole
-from hierjax.model.labels import learn_labels
-from hierjax.text.tfidf import fit_tfidf
 from third_party import liblinear
 
-_DATASET = flags.DEFINE_enum(
-    "dataset", None, DATASETS, "By default asrs with a data_dir, else hpo."
-)
+_DATASET = flags.DEFINE_string("dataset", None, "By default asrs with a data_dir, else hpo.")
 _DATA_DIR = flags.DEFINE_string("data_dir", os.environ.get("HIERJAX_DATA"), "Holds asrs/exports.")
 _OUTPUT_DIR = flags.DEFINE_string("output_dir", "results/benchmark", "Where the results go.")
 _REPEATS = flags.DEFINE_integer("repeats", 9, "Timed rounds of each race.", lower_bound=1)
@@ -55,17 +48,6 @@ LEARNERS: dict[str, Callable[..., hierjax.Learner]] = {
 
 
 @dataclasses.dataclass(frozen=True)
-class Problem:
-    """A corpus as tf-idf vectors without a constant, and label matrices."""
-
-    tree: hierjax.Hierarchy
-    x: Any
-    y: np.ndarray
-    x_test: Any
-    y_test: np.ndarray
-
-
-@dataclasses.dataclass(frozen=True)
 class Ratio:
     """Our time against a reference, and the most that their ratio should be."""
 
@@ -74,18 +56,6 @@ class Ratio:
     seconds: float
     reference_seconds: float
     target: float | None
-
-
-def load_problem(name: str, data_dir: str | None, rows: int | None) -> Problem:
-    """A named corpus under its customary split."""
-    corpus, taxonomy = load_dataset(name, data_dir)
-    assert corpus.test is not None
-    space = learn_labels(corpus.labels, corpus.places, taxonomy)
-    train = corpus.take(np.flatnonzero(~corpus.test)[:rows])
-    test = corpus.take(np.flatnonzero(corpus.test)[:rows])
-    tfidf, x = fit_tfidf(train.inputs)
-    y, y_test = (space.encode(part.labels, part.places) for part in (train, test))
-    return Problem(space.hierarchy, x, y, tfidf.transform(test.inputs), y_test)
 
 
 def epoch_times(problem: Problem, repeats: int) -> dict[str, dict[str, float]]:
@@ -197,7 +167,7 @@ def main(arguments: Sequence[str]) -> None:
     jax.config.update("jax_num_cpu_devices", _DEVICES.value)
     name = _DATASET.value or ("asrs" if _DATA_DIR.value else "hpo")
     try:
-        problem = load_problem(name, _DATA_DIR.value, _ROWS.value)
+        problem = as_problem(load_data(name, _DATA_DIR.value, _ROWS.value))
     except hierjax.HierjaxError as error:
         raise app.UsageError(str(error), exitcode=2) from None
     folder = Path(_OUTPUT_DIR.value)
@@ -209,22 +179,16 @@ def main(arguments: Sequence[str]) -> None:
     results = {
         "dataset": name,
         "rows": len(problem.y),
-        "features": problem.x.shape[1],
+        "features": problem.features,
         "nodes": len(problem.tree),
         "repeats": _REPEATS.value,
         "devices": jax.device_count(),
-        "versions": {
-            "hierjax": hierjax.__version__,
-            "jax": jax.__version__,
-            "python": platform.python_version(),
-        },
+        "versions": report.versions(),
         "epochs": epochs,
         "ratios": ratios,
         "truncated_f": truncated_f(problem),
     }
-    write_whole(folder / "results.json", json.dumps(results, indent=2).encode())
-    write_whole(folder / "results.md", tables(results).encode())
-    write_whole(folder / "benchmark.png", plot(results))
+    report.write(folder, results, tables(results), {"benchmark": plot(results)})
     print(tables(results))
 
 

@@ -1,11 +1,12 @@
 """The benchmark's results as Markdown and as a plot."""
 
 import io
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+
+from experiments.report import table
 
 
 def tables(results: dict[str, Any]) -> str:
@@ -32,9 +33,9 @@ def tables(results: dict[str, Any]) -> str:
     return "\n\n".join(
         [
             _title(results),
-            _markdown(["Learner", "µs per row and epoch", "Compilation, s"], epochs),
-            _markdown(["Work", "s", "Reference", "s", "Ratio", "Target"], ratios),
-            _markdown(["One epoch", "Truncated F, mean", "Lowest", "Highest"], accuracy),
+            table(["Learner", "µs per row and epoch", "Compilation, s"], epochs),
+            table(["Work", "s", "Reference", "s", "Ratio", "Target"], ratios),
+            table(["One epoch", "Truncated F, mean", "Lowest", "Highest"], accuracy),
         ]
     )
 
@@ -68,7 +69,3 @@ def _title(results: dict[str, Any]) -> str:
         "{dataset}: {rows:,} rows, {features:,} features, {nodes:,} nodes; "
         "JAX {versions[jax]}, devices: {devices}"
     ).format_map(results)
-
-
-def _markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])

@@ -1,0 +1,200 @@
+"""The comparisons in Rousu's slides: losses and F1, levelwise F1, and LP against DP.
+
+python -m experiments.hm3_paper --flagfile=experiments/flags/hm3_wipo.cfg
+"""
+
+import functools
+import inspect
+import time
+from typing import Any
+
+import jax
+import numpy as np
+from absl import flags
+
+import hierjax
+from experiments import harness, methods, report
+from experiments.harness import FLAGS
+from experiments.problem import Problem
+from hierjax import losses, metrics
+from hierjax.cli.output import say
+
+TITLES = {
+    "flat_svm": "Flat SVM",
+    "hsvm": "H-SVM",
+    "hrls": "H-RLS",
+    "hm3": "H-M³ Hamming",
+    "hm3_edge": "H-M³ edge",
+    "hm3_edge+scaling=sibling": "H-M³ edge, sibling",
+    "hm3_edge+scaling=subtree": "H-M³ edge, subtree",
+    "hm3+labelings=all": "H-M³ Hamming, all labelings",
+}
+LOSSES: dict[str, Any] = {
+    "0/1 loss": losses.zero_one,
+    "Hamming": losses.hamming,
+    "path": losses.path,
+    "path, sibling": functools.partial(losses.path, scaling="sibling"),
+    "path, subtree": functools.partial(losses.path, scaling="subtree"),
+}
+METRICS: dict[str, Any] = {
+    "precision": metrics.micro_precision,
+    "recall": metrics.micro_recall,
+    "F1": metrics.micro_f1,
+    "macro-F1": metrics.macro_f1,
+}
+SOLVERS: dict[str, dict[str, Any]] = {
+    "linear programming": {"direction": "lp"},
+    "dynamic programming": {},
+    "the same, pairwise steps": {"steps": "pairwise"},
+}
+
+flags.adopt_module_key_flags(harness)
+flags.DEFINE_list("learners", [*TITLES][:-1], f"Each is {methods.SYNTAX}.")
+flags.DEFINE_list("c", "0.01,0.03,0.1,0.3,1,3,10", "The values among which each learner chooses.")
+flags.DEFINE_integer("folds", 3, "Of the training rows, for choosing c by micro-F1.", lower_bound=2)
+flags.DEFINE_integer("epochs", 20, "Passes over the rows; with --tol, at most.", lower_bound=1)
+flags.DEFINE_float("tol", None, "Stop at this relative duality gap.", lower_bound=0)
+flags.DEFINE_float("race_c", 1.0, "c for the race between LP and DP.")
+flags.DEFINE_float("race_seconds", 40, "Each solver's time in that race.", lower_bound=0)
+flags.DEFINE_integer("race_epochs", 300, "And its most epochs.", lower_bound=1)
+flags.DEFINE_integer("race_rows", 2500, "The most rows in that race.", lower_bound=1)
+
+
+def tuned(name: str, problem: Problem) -> dict[str, Any]:
+    """Chooses c on the training rows, and measures that learner on the test rows."""
+    factory, settings = functools.partial(methods.factory(name), problem.tree), {}
+    solves = factory().solve is not None
+    stopping = {"epochs": 1, "tol": 1e-3} if solves else {"epochs": FLAGS.epochs, "tol": FLAGS.tol}
+    found: dict[str, Any] = {"c": None}
+    if "c" in inspect.signature(factory).parameters and "+c=" not in name:
+        values = harness.numbers("c", FLAGS.c)
+        settings = {"c": values[0]}
+        if len(values) > 1:
+            options = {"grid": {"c": values}, "folds": FLAGS.folds, "seeds": [FLAGS.seed]}
+            swept = hierjax.sweep(
+                factory, problem.stored(problem.x), problem.y, **options, **stopping
+            )
+            settings, found["held_out_f1"] = swept.best, swept.scores.mean(axis=(1, 2))
+            if settings["c"] in (min(values), max(values)):
+                say(f"warning: the best c for {name} is at the end of --c")
+    learner, weights = factory(**settings), methods.row_weights(name, problem)
+    scores = methods.held_out_scores(learner, problem, harness.seeds(), weights=weights, **stopping)
+    return found | settings | measures(problem, np.asarray(methods.decoded(learner, scores)))
+
+
+def measures(problem: Problem, predicted: np.ndarray) -> dict[str, Any]:
+    """Each has an axis for the seeds first."""
+    tree, truth = problem.tree, np.broadcast_to(problem.y_test, predicted.shape)
+    leaves = ~np.isin(np.arange(len(tree)), tree.edges.parents)
+    found = {title: loss(tree, truth, predicted).mean(axis=-1) for title, loss in LOSSES.items()}
+    found |= {title: metric(tree, truth, predicted) for title, metric in METRICS.items()}
+    for title in ("recall", "F1"):
+        found[f"{title} at the leaves"] = METRICS[title](tree, truth & leaves, predicted & leaves)
+    return found | {"levelwise_f1": metrics.levelwise_f1(tree, truth, predicted)}
+
+
+def climb(problem: Problem, **options: Any) -> dict[str, list[float]]:
+    """H-M³'s dual objective and gap after each epoch. The seconds include measuring them."""
+    learner, x = hierjax.hm3(problem.tree, c=FLAGS.race_c, **options), problem.stored(problem.x)
+    key = jax.random.key(FLAGS.seed)
+
+    def epoch(start: hierjax.Result, x: Any) -> hierjax.Result:
+        return hierjax.fit(learner, x, problem.y, epochs=1, key=key, tol=0, start=start)
+
+    result = hierjax.fit(learner, x, problem.y, epochs=0)
+    fresh = jax.eval_shape(epoch, result, x).history
+    result = hierjax.Result(**vars(result) | {"history": {n: np.zeros(1, "f4") for n in fresh}})
+    compiled = jax.jit(epoch).lower(result, x).compile()
+    trace: dict[str, list[float]] = {"seconds": [], "dual": [], "gap": []}
+    started = time.perf_counter()
+    for _ in range(FLAGS.race_epochs):
+        result = compiled(result, x)
+        for name in ("dual", "gap"):
+            trace[name].append(np.asarray(result.history[name]).item())
+        trace["seconds"].append(time.perf_counter() - started)
+        if trace["seconds"][-1] > FLAGS.race_seconds:
+            break
+    return trace
+
+
+def experiment() -> harness.Findings:
+    """Tunes and measures each learner, and then races the solvers."""
+    for name in FLAGS.learners:
+        methods.factory(name)  # a slip should not wait for the learners before it
+    problem, results, race = harness.problem(), {}, {}
+    for name in FLAGS.learners:
+        say(f"tuning {name}")
+        results[name] = tuned(name, problem)
+    rows = np.random.default_rng(FLAGS.seed).permutation(len(problem.y))[: FLAGS.race_rows]
+    for title, options in SOLVERS.items():
+        say(f"racing {title}")
+        race[title] = climb(problem.on_rows(rows, problem.y[rows]), **options)
+    sections = [
+        f"{problem.describe()}. Mean ± standard deviation over {FLAGS.seeds} orders of the rows.",
+        "## Losses per row",
+        _table(results, [*LOSSES]),
+        "## Precision, recall and F1 over the nodes",
+        _table(results, [*METRICS, "recall at the leaves", "F1 at the leaves"]),
+        "## F1 at each depth",
+        _levels_table(results),
+        f"## Finding the update direction: {len(rows):,} rows, c = {FLAGS.race_c:g}",
+        _race_table(race),
+    ]
+    plots = {"levelwise_f1": _levels_plot(results), "objective": _race_plot(race)}
+    return harness.Findings({"learners": results, "race": race}, sections, plots)
+
+
+def _table(results: dict[str, dict], columns: list[str]) -> str:
+    rows = [
+        [TITLES.get(name, name), f"{found['c']:g}" if found["c"] else ""]
+        + [report.spread(found[column]) for column in columns]
+        for name, found in results.items()
+    ]
+    return report.table(["", "c", *columns], rows)
+
+
+def _levels_table(results: dict[str, dict]) -> str:
+    rows = [
+        [TITLES.get(name, name), *map(report.spread, np.transpose(found["levelwise_f1"]))]
+        for name, found in results.items()
+    ]
+    return report.table(["", *range(1, len(rows[0]))], rows)
+
+
+def _race_table(race: dict[str, dict]) -> str:
+    def reached(trace: dict, gap: float) -> str:
+        times = [t for t, found in zip(trace["seconds"], trace["gap"], strict=True) if found <= gap]
+        return f"{times[0]:.2f}" if times else "not reached"
+
+    rows = [
+        [title, len(trace["dual"]), f"{np.median(np.diff([0, *trace['seconds']])):.4f}"]
+        + [f"{trace['dual'][-1]:.1f}", *(reached(trace, gap) for gap in (0.1, 0.01, 0.001))]
+        for title, trace in race.items()
+    ]
+    header = ["", "epochs", "s per epoch", "last objective", "s to a gap of 10%", "1%", "0.1%"]
+    return report.table(header, rows)
+
+
+def _levels_plot(results: dict[str, dict]) -> bytes:
+    axes, width = (
+        report.new_plot(f"Levelwise F1, {FLAGS.dataset}", "depth", "F1"),
+        0.8 / len(results),
+    )
+    for at, (name, found) in enumerate(results.items()):
+        f1 = np.asarray(found["levelwise_f1"])
+        depths = np.arange(1, f1.shape[1] + 1)
+        places = depths - 0.4 + (at + 0.5) * width
+        axes.bar(places, f1.mean(axis=0), width, yerr=f1.std(axis=0), label=TITLES.get(name, name))
+    axes.set(xticks=depths, ylim=(0, 1))
+    return report.png(axes)
+
+
+def _race_plot(race: dict[str, dict]) -> bytes:
+    axes = report.new_plot(f"H-M³'s objective, {FLAGS.dataset}", "seconds", "dual objective")
+    for title, trace in race.items():
+        axes.semilogx(trace["seconds"], trace["dual"], ".-", markersize=4, label=title)
+    return report.png(axes)
+
+
+if __name__ == "__main__":
+    harness.run("hm3_paper", experiment)

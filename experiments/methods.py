@@ -1,0 +1,79 @@
+"""Learners as flags name them, and training one under several seeds."""
+
+import functools
+import importlib
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+import hierjax
+from experiments.problem import Problem
+from hierjax import HierjaxError, Learner
+from hierjax.errors import listing
+from hierjax.model.recipes import RECIPES, canonical
+
+SYNTAX = "a name such as hm3, or module:factory, with settings as in hm3+loss=edge+c=3"
+
+
+def factory(name: str) -> Callable[..., Learner]:
+    """From a name in `SYNTAX`, a function of the hierarchy and of any further settings."""
+    base, *items = name.split("+")
+    settings = {key: _value(text) for key, _, text in (item.partition("=") for item in items)}
+    if ":" in base:
+        module, _, attribute = base.partition(":")
+        try:
+            function = getattr(importlib.import_module(module), attribute)
+        except (ImportError, AttributeError, ValueError) as error:
+            raise HierjaxError(f"the learner {base!r} cannot be imported: {error}") from None
+    else:
+        recipe = RECIPES[canonical(base)]
+        function, settings = recipe.factory, recipe.fixed | settings
+    try:
+        inspect.signature(function).bind_partial(None, **settings)
+    except TypeError:
+        raise HierjaxError(f"{base} does not take all of {listing(settings)}") from None
+    return functools.partial(function, **settings)
+
+
+def transformation(name: str) -> Callable[..., Any] | None:
+    """What the name does to the training rows, as Hieron-SL and Hieron-serial do."""
+    base = name.partition("+")[0]
+    return None if ":" in base else RECIPES[canonical(base)].transformation
+
+
+def row_weights(name: str, problem: Problem) -> jax.Array:
+    """1 for the rows that the method trains on.
+
+    Hieron takes a row's labels one after another, so Hieron-serial needs no copies of the rows.
+    """
+    transform, weights = transformation(name), jnp.zeros(len(problem.y))
+    return weights.at[transform(problem.tree, problem.y)[0] if transform else ...].set(1)
+
+
+def held_out_scores(
+    learner: Learner, problem: Problem, seeds: Sequence[int], **options: Any
+) -> jax.Array:
+    """float[seeds, test rows, k], from one `vmap` over the orders of the training rows."""
+
+    def run(key: jax.Array, x: Any, y: jax.Array, x_test: Any) -> jax.Array:
+        params = hierjax.fit(learner, x, y, key=key, **options).params
+        return hierjax.scores(learner, params, x_test)
+
+    keys = jax.vmap(jax.random.key)(jnp.array(seeds))
+    data = problem.stored(problem.x), problem.y, problem.stored(problem.x_test)
+    return jax.jit(jax.vmap(run, (0, None, None, None)))(keys, *data)
+
+
+def decoded(learner: Learner, scores: jax.Array) -> jax.Array:
+    """bool[seeds, m, k], as `predict` would give it."""
+    return jax.jit(jax.vmap(learner.decode, (None, 0)))(learner, scores)
+
+
+def _value(text: str) -> Any:
+    try:
+        return float(text)
+    except ValueError:
+        return {"true": True, "false": False}.get(text.lower(), text)

@@ -1,0 +1,206 @@
+"""Tables 1 to 3 and Figures 3 and 4 of Woolam and Khan, beside the paper's own figures.
+
+python -m experiments.multihieron_paper --flagfile=experiments/flags/multihieron_asrs.cfg
+"""
+
+import dataclasses
+import functools
+import inspect
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from absl import flags
+
+import hierjax
+from experiments import harness, methods, report
+from experiments.harness import FLAGS
+from experiments.problem import Problem
+from experiments.timing import race
+from hierjax import metrics
+from hierjax.cli.output import say
+from third_party.published import MULTIHIERON
+
+TITLES = {
+    "hieron_sl": "Hieron-SL",
+    "hieron_serial": "Hieron-serial",
+    "hieron_batch": "Batch Hieron",
+    "multihieron": "MultiHieron",
+    "multihieron_batch": "Batch MultiHieron",
+}
+CURVES = {"flat": "Figure 3: precision and recall", "augmented": "Figure 4: augmented by BDM"}
+FURTHER = {
+    "augmented_precision": "augmented precision",
+    "augmented_recall": "augmented recall",
+    "hierarchical_f1": "hF",
+    "lca_f1": "LCA-F",
+    "average_precision": "average precision",
+    "au_prc": "AU(PRC)",
+}
+
+flags.adopt_module_key_flags(harness)
+flags.DEFINE_list("learners", [*TITLES], f"Each is {methods.SYNTAX}.")
+flags.DEFINE_integer("epochs", 1, "Passes over the rows.", lower_bound=1)
+flags.DEFINE_integer("repeats", 5, "Timed rounds for Table 3.", lower_bound=1)
+flags.DEFINE_enum("beside", None, [*MULTIHIERON], "By default ASRS for asrs, else OntoNews.")
+
+
+def properties(problem: Problem, labels: np.ndarray) -> dict[str, float]:
+    """Table 1, from the most specific labels of the training rows and then the test rows."""
+    counts = labels.sum(axis=1)
+    return {
+        "Training rows": len(problem.y),
+        "Test rows": len(problem.y_test),
+        "Features": problem.features,
+        "Fewest labels in a row": counts.min(),
+        "Most labels in a row": counts.max(),
+        "Mean labels in a row": counts.mean().round(2),
+        "Training rows with one label": np.sum(counts[: len(problem.y)] == 1),
+        "Levels, with the root": problem.tree.depths.max() + 1,
+        "Distinct labels": labels.any(axis=0).sum(),
+    }
+
+
+def quality(learner: hierjax.Learner, problem: Problem, scores: Any, used: np.ndarray) -> dict:
+    """Table 2, the further measures and both curves, each with an axis for the seeds."""
+    tree, truth = problem.tree, np.broadcast_to(problem.y_test, scores.shape)
+    chosen = hierjax.decoding.truncate(tree, scores, truth)
+    labels = hierjax.hierarchy.most_specific(tree, truth)
+    confidence = jax.jit(jax.vmap(learner.confidence, (None, 0)))(learner, scores)
+    found = {
+        "f": metrics.truncated_f1(tree, truth, scores),
+        "accuracy": 100 * metrics.label_accuracy(tree, labels, chosen, candidates=used),
+    }
+    for name in FURTHER:
+        on_scores = name in ("average_precision", "au_prc")
+        found[name] = getattr(metrics, name)(tree, truth, confidence if on_scores else chosen)
+    curve = functools.partial(metrics.precision_recall_curve, tree, truth, scores)
+    return found | {kind: np.array(curve(augmented=kind == "augmented")) for kind in CURVES}
+
+
+def seconds(learners: dict[str, hierjax.Learner], problem: Problem) -> dict[str, dict[str, float]]:
+    """Table 3. Hieron-SL and Hieron-serial train on transformed rows, as in the paper."""
+    runners = []
+    for name, learner in learners.items():
+        transform = methods.transformation(name)
+        own = problem.on_rows(*transform(problem.tree, problem.y)) if transform else problem
+        train = functools.partial(
+            hierjax.fit, learner, own.stored(own.x), own.y, epochs=FLAGS.epochs
+        )
+        test = functools.partial(hierjax.scores, learner, train().params, own.stored(own.x_test))
+        runners += [train, test]
+    times = np.reshape(race(FLAGS.repeats, *runners), (-1, 2))
+    return {
+        name: {"train_seconds": train, "test_seconds": test}
+        for name, (train, test) in zip(learners, times, strict=True)
+    }
+
+
+def precision_at(curves: np.ndarray, recall: float) -> list[float]:
+    """For each seed, interpolated between thresholds; NaN if that recall is never reached."""
+    return [
+        float(np.interp(recall, recalls, precisions, left=np.nan, right=np.nan))
+        for precisions, recalls in zip(*curves, strict=True)
+    ]
+
+
+def experiment() -> harness.Findings:
+    """Trains each learner under all the seeds, and measures it."""
+    factories = {name: methods.factory(name) for name in FLAGS.learners}
+    problem = harness.problem()
+    everything = np.vstack([problem.y, problem.y_test])
+    labels = np.asarray(hierjax.hierarchy.most_specific(problem.tree, everything))
+    # Every learner ranks the same labels, also those that no single-label row has.
+    candidates = labels[: len(problem.y)].any(axis=0)
+    learners, results = {}, {}
+    for name, factory in factories.items():
+        say(f"training {name}")
+        has_candidates = "candidates" in inspect.signature(factory).parameters
+        learner = factory(problem.tree, **{"candidates": candidates} if has_candidates else {})
+        try:
+            weights = methods.row_weights(name, problem)
+        except hierjax.HierjaxError as error:
+            say(f"warning: {name} is left out: {error}")
+            continue
+        scores = methods.held_out_scores(
+            learner, problem, harness.seeds(), epochs=FLAGS.epochs, weights=weights
+        )
+        scores = jnp.where(candidates[None, None], scores, -jnp.inf)
+        learners[name], results[name] = learner, quality(learner, problem, scores, labels.any(0))
+    say("timing")
+    for name, times in seconds(learners, problem).items():
+        results[name] |= times
+    corpus = FLAGS.beside or ("ASRS" if "asrs" in FLAGS.dataset else "OntoNews")
+    page = Page(properties(problem, labels), results, corpus)
+    numbers = {"properties": page.properties, "learners": results, "paper": MULTIHIERON[corpus]}
+    plots = {f"figure_{3 + at}": page.plot(kind) for at, kind in enumerate(CURVES)}
+    return harness.Findings(numbers, page.sections(), plots)
+
+
+@dataclasses.dataclass(frozen=True)
+class Page:
+    """Our results beside those of one of the paper's corpora."""
+
+    properties: dict[str, float]
+    results: dict[str, dict[str, Any]]
+    corpus: str
+
+    def sections(self) -> list[str]:
+        """The tables."""
+        paper, theirs = MULTIHIERON[self.corpus], f"paper, {self.corpus}"
+        sizes = zip(self.properties.items(), paper["properties"], strict=True)
+        at_recall = []
+        for kind, recall in paper["recall"].items():
+            ours = [precision_at(found[kind], recall) for found in self.results.values()]
+            title = f"{kind} precision at recall {recall}"
+            at_recall += [[title, *(report.spread(row, 2) for row in ours)], self._published(kind)]
+        return [
+            f"Mean ± standard deviation over {FLAGS.seeds} orders of the rows. The paper's "
+            f"{self.corpus} is other data, so compare the rankings, not the figures.",
+            "## Table 1: the data",
+            report.table(["", "ours", theirs], [[n, f"{a:,}", f"{b:,}"] for (n, a), b in sizes]),
+            "## Table 2: each row is told how many labels it has",
+            self._table([*self._beside("f", "F", 3), *self._beside("accuracy", "accuracy, %", 1)]),
+            "## Further measures: of those labels, and the last two of the scores",
+            self._table([self._beside(key, title, 3)[0] for key, title in FURTHER.items()]),
+            "## Table 3: median seconds, without compilation",
+            self._table(
+                self._beside("train_seconds", "training", 4)
+                + self._beside("test_seconds", "testing", 4)
+            ),
+            "## Figures 3 and 4, where the paper reads them off",
+            self._table(at_recall),
+        ]
+
+    def plot(self, kind: str) -> bytes:
+        """One figure: the mean curves over T, and the points that the paper gives."""
+        paper, prefix = MULTIHIERON[self.corpus], "augmented " * (kind == "augmented")
+        axes = report.new_plot(
+            f"{CURVES[kind]}, {FLAGS.dataset}", f"{prefix}recall", f"{prefix}precision"
+        )
+        for name, found in self.results.items():
+            precision, recall = found[kind].mean(axis=1)
+            answers = (found[kind][1] > 0).all(axis=0)  # with no answer, there is no precision
+            [line] = axes.plot(recall[answers], precision[answers], label=TITLES.get(name, name))
+            if name in paper[kind]:
+                style = {"color": line.get_color(), "markerfacecolor": "none", "markersize": 8}
+                axes.plot(paper["recall"][kind], paper[kind][name], "D", **style)
+        axes.plot([], [], "kD", markerfacecolor="none", label=f"the paper, {self.corpus}")
+        axes.set(xlim=(0, 1), ylim=(0, 1))
+        return report.png(axes)
+
+    def _table(self, rows: list[list[Any]]) -> str:
+        return report.table(["", *(TITLES.get(name, name) for name in self.results)], rows)
+
+    def _beside(self, key: str, title: str, digits: int) -> list[list[Any]]:
+        ours = [report.spread(found[key], digits) for found in self.results.values()]
+        return [[title, *ours], self._published(key)]
+
+    def _published(self, key: str) -> list[Any]:
+        figures = MULTIHIERON[self.corpus].get(key, {})
+        return [f"paper, {self.corpus}", *(figures.get(name, "") for name in self.results)]
+
+
+if __name__ == "__main__":
+    harness.run("multihieron_paper", experiment)

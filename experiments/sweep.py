@@ -1,0 +1,114 @@
+"""Cross-validates a grid of settings on the training rows, and tries the best on the test rows.
+
+python -m experiments.sweep --learner=hsvm --kernel=rbf --grid=c=0.3,1,3 --grid=gamma=0.3,1
+"""
+
+import dataclasses
+import functools
+from typing import Any
+
+import numpy as np
+from absl import flags
+
+import hierjax
+from experiments import harness, methods, report
+from experiments.harness import FLAGS
+from experiments.problem import as_problem
+from hierjax.errors import HierjaxError, check_choice
+from hierjax.model.features import KERNEL_OPTIONS
+from hierjax.model.support import NAMED, Support
+
+ON_SCORES = ("truncated_f1", "average_precision", "au_prc")
+
+flags.adopt_module_key_flags(harness)
+flags.DEFINE_string("learner", "hsvm", f"It is {methods.SYNTAX}.")
+flags.DEFINE_multi_string("grid", "c=0.03,0.1,0.3,1,3,10", "A setting's values; may be repeated.")
+flags.DEFINE_integer("folds", 5, "Of the training rows.", lower_bound=2)
+flags.DEFINE_integer("epochs", 10, "Passes over the rows; with --tol, at most.", lower_bound=1)
+flags.DEFINE_float("tol", None, "Stop at this relative duality gap.", lower_bound=0)
+flags.DEFINE_enum("metric", "micro_f1", ["micro_f1", "macro_f1", *ON_SCORES], "What to maximise.")
+flags.DEFINE_float("memory_gib", 2, "The budget of one chunk.", lower_bound=0)
+FLAGS.set_default("seeds", 3)
+
+
+def experiment() -> harness.Findings:
+    """Runs `hierjax.sweep`."""
+    entries = (entry.partition("=") for entry in FLAGS.grid)
+    grid = {name: harness.numbers("grid", values.split(",")) for name, _, values in entries}
+    factory, options, kernel = methods.factory(FLAGS.learner), harness.options(), None
+    if methods.transformation(FLAGS.learner) is hierjax.learners.single_label_rows:
+        raise HierjaxError("a sweep uses all the rows, so it cannot take Hieron-SL")
+    given = {name: value for name in KERNEL_OPTIONS if (value := options.pop(name)) is not None}
+    problem = as_problem(harness.data(), **options | {"kernel": None})
+    if FLAGS.kernel or given:  # left to the sweep, since its settings may be on the grid
+        check_choice("--kernel", FLAGS.kernel, NAMED)
+        arguments = Support.of(FLAGS.kernel, problem.x, given).arguments
+        kernel = functools.partial(NAMED[FLAGS.kernel], **arguments)
+    metric, on_scores = getattr(hierjax.metrics, FLAGS.metric), FLAGS.metric in ON_SCORES
+    stopping = {"epochs": FLAGS.epochs, "tol": FLAGS.tol}
+    found = hierjax.sweep(
+        functools.partial(factory, problem.tree),
+        problem.x,
+        problem.y,
+        grid=grid,
+        kernel=kernel,
+        seeds=harness.seeds(),
+        folds=FLAGS.folds,
+        metric=metric,
+        on_scores=on_scores,
+        memory=FLAGS.memory_gib * 2**30,
+        **stopping,
+    )
+
+    settings, description = dict(found.best), problem.describe()
+    if kernel:
+        best = kernel(**{name: settings.pop(name) for name in arguments.keys() & grid.keys()})
+        x, x_test = (best.matrix(rows, problem.x) for rows in (problem.x, problem.x_test))
+        problem = dataclasses.replace(problem, x=x, x_test=x_test, is_kernel=True)
+    learner = factory(problem.tree, **settings)
+    output = methods.held_out_scores(learner, problem, harness.seeds(), **stopping)
+    if not on_scores:
+        output = hierjax.hierarchy.close(problem.tree, methods.decoded(learner, output))
+    test = metric(problem.tree, np.broadcast_to(problem.y_test, output.shape), output)
+
+    rows = [
+        [*(f"{value:g}" for value in _setting(found, at).values()), report.spread(found.scores[at])]
+        for at in np.ndindex(found.scores.shape[:-2])
+    ]
+    sections = [
+        f"{description}. {found.scores.size} fits of {FLAGS.learner}, {found.chunk} at a time. "
+        f"Mean ± standard deviation over {FLAGS.seeds} seeds and {FLAGS.folds} folds.",
+        report.table([*grid, f"held-out {FLAGS.metric}"], rows),
+        f"Best: {_named(found.best)}. On the test rows it has {FLAGS.metric} {report.spread(test)}.",
+    ]
+    return harness.Findings(vars(found) | {"test": test}, sections, {"sweep": _plot(found)})
+
+
+def _setting(found: hierjax.Sweep, at: tuple[int, ...], skip: int = 0) -> dict[str, Any]:
+    axes = [*found.grid.items()][skip:]
+    return {name: values[index] for (name, values), index in zip(axes, at, strict=True)}
+
+
+def _named(setting: dict[str, Any]) -> str:
+    return ", ".join(f"{name} = {value:g}" for name, value in setting.items())
+
+
+def _plot(found: hierjax.Sweep) -> bytes:
+    """The first setting along the axis, and a line for each combination of the others."""
+    name, values = next(iter(found.grid.items()))
+    axes = report.new_plot(f"{FLAGS.learner}, {FLAGS.dataset}", name, f"held-out {FLAGS.metric}")
+    order, (mean, deviation) = (
+        np.argsort(values),
+        (f(found.scores, (-2, -1)) for f in (np.mean, np.std)),
+    )
+    for rest in np.ndindex(mean.shape[1:]):
+        middle, reach = mean[order, *rest], deviation[order, *rest]
+        axes.plot(values[order], middle, ".-", label=_named(_setting(found, rest, 1)) or None)
+        axes.fill_between(values[order], middle - reach, middle + reach, alpha=0.15)
+    axes.plot(found.best[name], np.nanmax(mean), "k*", markersize=12, label="best")
+    axes.set_xscale("log" if 0 < 10 * values.min() <= values.max() else "linear")
+    return report.png(axes)
+
+
+if __name__ == "__main__":
+    harness.run("sweep", experiment)
