@@ -1,0 +1,28 @@
+"""Finding the files that a user has to download."""
+
+from pathlib import Path
+
+from hierjax.errors import HierjaxError
+
+COMPRESSED = ("", ".gz", ".bz2", ".xz", ".zip")
+
+
+def find(path: Path) -> str | None:
+    """The file with this name, or its compressed form, if there is either."""
+    forms = (path.with_name(path.name + suffix) for suffix in COMPRESSED)
+    return next((str(form) for form in forms if form.is_file()), None)
+
+
+def require(path: Path, advice: str) -> str:
+    """As `find`, but a missing file is an error. `advice` says how to get it."""
+    if found := find(path):
+        return found
+    raise missing(f"there is no file {path}", advice, path.parent)
+
+
+def missing(problem: str, advice: str, folder: Path) -> HierjaxError:
+    """The error that says where data comes from and where it belongs."""
+    return HierjaxError(
+        f"{problem}. {advice}. The place for it is {folder}, compressed or not; "
+        "or name another data folder with --data_dir"
+    )
