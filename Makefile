@@ -1,7 +1,9 @@
 # To use another Python or JAX: make test PYTHON=python3.12 VENV=.venv-3.12 PINS=jax==0.11.2
+# To test the TFDS builders too: make test VENV=.venv-tfds EXTRAS=dev,tfds
 PYTHON ?= python3
 VENV ?= .venv
 PINS ?=
+EXTRAS ?= dev
 
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
@@ -29,5 +31,5 @@ clean:
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --editable ".[dev]" $(PINS)
+	$(BIN)/python -m pip install --quiet --editable ".[$(EXTRAS)]" $(PINS)
 	touch $@

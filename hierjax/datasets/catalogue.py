@@ -1,13 +1,13 @@
 """From a name to its loader."""
 
 import functools
-import os
 from collections.abc import Callable
 from pathlib import Path
 
 from hierjax.datasets.asrs import load_asrs
 from hierjax.datasets.clus import load_clus
 from hierjax.datasets.dataset import Dataset, as_dataset
+from hierjax.datasets.folders import data_folder
 from hierjax.datasets.generator import load_synthetic
 from hierjax.datasets.hpo import load_hpo
 from hierjax.datasets.mesh import load_mesh
@@ -29,7 +29,7 @@ _LOADERS: dict[str, Callable[[Path], tuple[Corpus, Taxonomy | None]]] = {
     "mesh": load_mesh,
 }
 
-DATASETS = (*_LOADERS, "clus/NAME", "synthetic")
+DATASETS = (*_LOADERS, "clus/NAME", "synthetic", "tfds:NAME")
 
 
 def load(name: str, *, data_dir: PathLike | None = None) -> Dataset:
@@ -48,7 +48,7 @@ def load(name: str, *, data_dir: PathLike | None = None) -> Dataset:
 
 def load_dataset(name: str, data_dir: PathLike | None = None) -> tuple[Corpus, Taxonomy | None]:
     """A corpus with its test rows marked, and its taxonomy if it has one. Not public."""
-    root = Path(data_dir or os.environ.get("HIERJAX_DATA") or "data").expanduser()
+    root = data_folder(data_dir)
     if isinstance(name, str):
         if name in _LOADERS:
             return _LOADERS[name](root)
@@ -57,7 +57,20 @@ def load_dataset(name: str, data_dir: PathLike | None = None) -> tuple[Corpus, T
         family, _, rest = name.partition(":")
         if family == "synthetic":
             return load_synthetic(rest)
+        if family == "tfds":
+            return _load_tfds(root, rest)
     raise HierjaxError(
         f"dataset must be one of {listing(DATASETS, most=20)}; got {name!r}"
         f"{suggestion(str(name), DATASETS)}"
     )
+
+
+def _load_tfds(root: Path, spec: str) -> tuple[Corpus, Taxonomy | None]:
+    try:
+        from hierjax.datasets.tfds.reading import load_tfds
+    except ImportError as error:
+        raise HierjaxError(
+            f"tfds:{spec} needs hierjax's `tfds` extra ({error}); run "
+            "`pip install tensorflow-datasets importlib_resources pillow`"
+        ) from None
+    return load_tfds(root, spec)

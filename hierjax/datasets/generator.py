@@ -11,7 +11,8 @@ import numpy as np
 import scipy.sparse
 
 from hierjax.datasets.dataset import Dataset, as_dataset
-from hierjax.errors import HierjaxError, check_choice
+from hierjax.datasets.settings import read_settings
+from hierjax.errors import HierjaxError
 from hierjax.hierarchy.named import Hierarchy
 from hierjax.io.corpus import Corpus
 from hierjax.io.read import Taxonomy
@@ -64,11 +65,7 @@ def load_synthetic(settings: str) -> tuple[Corpus, Taxonomy]:
     """From `synthetic`'s arguments as a name spells them: `rows=5000,nodes=300`."""
     defaults = {name: one.default for name, one in inspect.signature(synthetic).parameters.items()}
     given: dict[str, Any] = {}
-    for setting in filter(str.strip, settings.split(",")):
-        name, _, value = map(str.strip, setting.partition("="))
-        check_choice("a setting of synthetic", name, defaults)
-        if name in given:
-            raise HierjaxError(f"synthetic: {name} is given twice")
+    for name, value in read_settings(settings, defaults, "synthetic").items():
         try:
             given[name] = type(defaults[name])(value)
         except ValueError:

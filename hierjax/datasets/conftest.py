@@ -1,0 +1,3 @@
+"""Keeps the search for doctests out of the modules that need the `tfds` extra."""
+
+collect_ignore = ["tfds"]
