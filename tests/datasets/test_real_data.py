@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from experiments.benchmark import load_problem, truncated_f
-from hierjax.datasets import load_dataset
+from hierjax.datasets import load, load_dataset
 
 pytestmark = pytest.mark.filterwarnings("ignore:left out:hierjax.HierjaxWarning")
 
@@ -14,6 +14,35 @@ def test_hpo():
     tree = taxonomy.hierarchy
     assert np.bincount(corpus.test).tolist() == [11_719, 3_838]
     assert (len(tree), tree.is_tree) == (231, False)
+
+
+@pytest.mark.parametrize(
+    ("name", "train", "test", "nodes"),
+    [
+        ("rcv1", 3_000, 3_000, 103),
+        ("ccat", 2_500, 5_000, 34),
+        ("wipo", 1_352, 358, 188),
+        ("patents", 7_151, 2_384, 706),
+        ("patents_groups", 7_151, 2_384, 4_772),
+        ("mesh", 750, 250, 5_272 + 46),  # with and without a tree number
+        ("clus/Diatoms", 2_065, 1_054, 398),
+        ("clus/Enron_corr", 988, 660, 56),
+        ("clus/ImCLEF07A", 10_000, 1_006, 96),
+        ("clus/seq_FUN", 1_701 + 879, 1_339, 499),
+        ("clus/cellcycle_GO", 1_625 + 848, 1_278, 4_125),
+    ],
+)
+def test_sizes(data_dir, name, train, test, nodes):
+    data = load(name, data_dir=data_dir)
+    assert (data.train_y.shape, data.test_y.shape) == ((train, nodes), (test, nodes))
+
+
+def test_the_topic_codes_spell_the_hierarchy_that_reuters_published(data_dir):
+    tree = load("rcv1", data_dir=data_dir).hierarchy
+    lines = (data_dir / "rcv1/rcv1.topics.hier.orig").read_text().splitlines()
+    published = {line.split()[3]: line.split()[1] for line in lines[1:]}
+    ids = [*tree.ids, "Root"]
+    assert {ids[node]: ids[up] for node, up in enumerate(tree.parents)} == published
 
 
 def test_the_asrs_exports(data_dir, command):

@@ -1,0 +1,81 @@
+import io
+
+import numpy as np
+import pytest
+import scipy.io.arff
+
+from hierjax import HierjaxError
+from hierjax.io.arff import read_arff
+
+HEADER = "@relation r\n@attribute x numeric\n@attribute s {w,c}\n@attribute class hierarchical "
+TREE = HEADER + "a,a/b,c/b,c\n@data\n"
+
+
+def test_plain_columns_agree_with_scipy():
+    text = (
+        "% a comment\n@RELATION r\n@ATTRIBUTE 'the size' REAL\n@attribute n integer\n"
+        "@attribute colour {red,green}\n\n@DATA\n1.5e2,3,green\n% more\n?,-4,red\n.5,0,?\n"
+    )
+    table, (expected, meta) = read_arff(text, "f"), scipy.io.arff.loadarff(io.StringIO(text))
+    assert [attribute.name for attribute in table.attributes] == meta.names()
+    np.testing.assert_array_equal(table.columns[0], expected["the size"])
+    np.testing.assert_array_equal(table.columns[1], expected["n"])
+    assert [[b"red", b"green", b"?"][code] for code in table.columns[2]] == [*expected["colour"]]
+    assert table.places == ["f, line 8", "f, line 10", "f, line 11"]
+
+
+def test_quotes_hide_commas_comments_and_question_marks():
+    text = (
+        "@attribute t string\n@attribute k {'a, b', \"?\"} % why\n@data\n"
+        "'5% isn\\'t, much' , 'a, b' % note\n?,\"?\"\n"
+    )
+    texts, codes = read_arff(text, "f").columns
+    assert (texts, codes.tolist()) == (["5% isn't, much", None], [0, 1])
+
+
+def test_a_tree_is_made_of_paths():
+    table = read_arff(TREE + "1,w,a/b@c\n2,c,c/b\n3,c,?\n", "f")
+    tree = table.hierarchies["class"]
+    assert (tree.ids, tree.parents.tolist()) == (("a", "a/b", "c", "c/b"), [-1, 0, -1, 2])
+    assert table.columns[2] == [["a/b", "c"], ["c/b"], []]
+
+
+def test_a_tree_may_declare_only_its_leaves():
+    tree = read_arff(HEADER + "a/x,b/x\n@data\n1,w,b/x", "f").hierarchies["class"]
+    assert tree.ids == ("a", "a/x", "b", "b/x")
+
+
+def test_a_dag_is_made_of_edges():
+    table = read_arff(HEADER + "root/a,root/b,a/x,b/x\n@data\n1,w,x", "f")
+    tree = table.hierarchies["class"]
+    assert (tree.ids, tree.is_tree) == (("a", "b", "x"), False)
+    assert tree.encode(table.columns[2]).all()
+
+
+def test_sparse_rows_mean_the_same_as_dense_ones():
+    sparse = read_arff(TREE + "{2 a}\n{0 2.5, 1 c, 2 a/b@c}\n{0 ?}", "f")
+    dense = read_arff(TREE + "0,w,a\n2.5,c,a/b@c\n?,w,?", "f")
+    np.testing.assert_equal(sparse.columns, dense.columns)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (TREE + "1,w", "line 6: the row has 2 values"),
+        (TREE + "one,w,a", "line 6: 'x' is 'one'"),
+        (TREE + "nan,w,a", "line 6: 'x' is 'nan'"),
+        (TREE + "1,z,a", "line 6: 's' is 'z', but must be one of 'w', 'c'"),
+        (TREE + "1,w,a/z", "line 6: .* the class 'a/z'"),
+        (TREE + "{3 1}", "line 6: '3 1' is not an index"),
+        (TREE + "{0 1,0 2}", "line 6: the index 0 is given twice"),
+        (HEADER + "a/b,b/a\n@data\n1,w,a", "'class': .*cycle"),
+        (HEADER + "\n@data", "line 4: .*lists no values"),
+        (HEADER + "a", "no @data"),
+        ("@attribute x real\n@attribute x real", "line 2: .*twice"),
+        ("@attribute x relational", "line 1: the type of 'x'"),
+        ("text,labels", "line 1: expected `@attribute"),
+    ],
+)
+def test_errors_name_the_place_and_the_cause(text, message):
+    with pytest.raises(HierjaxError, match=f"^f.*{message}"):
+        read_arff(text, "f")
