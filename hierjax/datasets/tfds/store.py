@@ -22,7 +22,7 @@ _NAME = re.compile(r"[A-Za-z]\w*(/[\w.+-]+)?(:[\d*]+\.[\d*]+\.[\d*]+)?")
 def prepared(name: str, root: Path) -> Any:
     """The builder of a data set that is ready to read. Only our own are prepared on demand."""
     builder = _builder(name, root)
-    if not builder.is_prepared():
+    if not _is_prepared(builder):
         if isinstance(builder, CorpusBuilder):
             return prepare(name, root)
         raise HierjaxError(
@@ -41,7 +41,7 @@ def prepared(name: str, root: Path) -> Any:
 def prepare(name: str, root: Path) -> Any:
     """Downloads a data set if it must, and converts it. Files got by hand lie in `root`."""
     builder = _builder(name, root)
-    if builder.is_prepared():
+    if _is_prepared(builder):
         return prepared(name, root)
     config = tfds.download.DownloadConfig(manual_dir=root, try_download_gcs=False)
     try:
@@ -70,6 +70,10 @@ def _builder(name: str, root: Path) -> Any:
         ) from None
     except Exception as error:
         raise HierjaxError(f"cannot open {name!r} in {root / 'tfds'}: {_briefly(error)}") from error
+
+
+def _is_prepared(builder: Any) -> bool:
+    return builder.data_path.exists() and builder.is_prepared()  # which warns of a missing folder
 
 
 def _command(name: str, root: Path) -> str:
