@@ -3,6 +3,7 @@
 python -m experiments.hm3_paper --flagfile=experiments/flags/hm3_wipo.cfg
 """
 
+import dataclasses
 import functools
 import inspect
 import time
@@ -101,14 +102,12 @@ def climb(problem: Problem, **options: Any) -> dict[str, list[float]]:
     def epoch(start: hierjax.Result, x: Any) -> hierjax.Result:
         return hierjax.fit(learner, x, problem.y, epochs=1, key=key, tol=0, start=start)
 
-    result = hierjax.fit(learner, x, problem.y, epochs=0)
-    fresh = jax.eval_shape(epoch, result, x).history
-    result = hierjax.Result(**vars(result) | {"history": {n: np.zeros(1, "f4") for n in fresh}})
+    result = dataclasses.replace(hierjax.fit(learner, x, problem.y, epochs=0), history={})
     compiled = jax.jit(epoch).lower(result, x).compile()
     trace: dict[str, list[float]] = {"seconds": [], "dual": [], "gap": []}
     started = time.perf_counter()
     for _ in range(FLAGS.race_epochs):
-        result = compiled(result, x)
+        result = compiled(dataclasses.replace(result, history={}), x)
         for name in ("dual", "gap"):
             trace[name].append(np.asarray(result.history[name]).item())
         trace["seconds"].append(time.perf_counter() - started)
@@ -167,8 +166,13 @@ def _race_table(race: dict[str, dict]) -> str:
         return f"{times[0]:.2f}" if times else "not reached"
 
     rows = [
-        [title, len(trace["dual"]), f"{np.median(np.diff([0, *trace['seconds']])):.4f}"]
-        + [f"{trace['dual'][-1]:.1f}", *(reached(trace, gap) for gap in (0.1, 0.01, 0.001))]
+        [
+            title,
+            len(trace["dual"]),
+            f"{np.median(np.diff([0, *trace['seconds']])):.4f}",
+            f"{trace['dual'][-1]:.1f}",
+            *(reached(trace, gap) for gap in (0.1, 0.01, 0.001)),
+        ]
         for title, trace in race.items()
     ]
     header = ["", "epochs", "s per epoch", "last objective", "s to a gap of 10%", "1%", "0.1%"]

@@ -43,6 +43,7 @@ flags.adopt_module_key_flags(harness)
 flags.DEFINE_list("learners", [*TITLES], f"Each is {methods.SYNTAX}.")
 flags.DEFINE_integer("epochs", 1, "Passes over the rows.", lower_bound=1)
 flags.DEFINE_integer("repeats", 5, "Timed rounds for Table 3.", lower_bound=1)
+flags.DEFINE_integer("thresholds", 101, "Values of T from 0 to 1 for the curves.", lower_bound=2)
 flags.DEFINE_enum("beside", None, [*MULTIHIERON], "By default ASRS for asrs, else OntoNews.")
 
 
@@ -75,13 +76,16 @@ def quality(learner: hierjax.Learner, problem: Problem, scores: Any, used: np.nd
     for name in FURTHER:
         on_scores = name in ("average_precision", "au_prc")
         found[name] = getattr(metrics, name)(tree, truth, confidence if on_scores else chosen)
-    curve = functools.partial(metrics.precision_recall_curve, tree, truth, scores)
+    levels = np.linspace(0, 1, FLAGS.thresholds)
+    curve = functools.partial(
+        metrics.precision_recall_curve, tree, truth, scores, thresholds=levels
+    )
     return found | {kind: np.array(curve(augmented=kind == "augmented")) for kind in CURVES}
 
 
 def seconds(learners: dict[str, hierjax.Learner], problem: Problem) -> dict[str, dict[str, float]]:
     """Table 3. Hieron-SL and Hieron-serial train on transformed rows, as in the paper."""
-    runners = []
+    runners: list[Any] = []
     for name, learner in learners.items():
         transform = methods.transformation(name)
         own = problem.on_rows(*transform(problem.tree, problem.y)) if transform else problem
@@ -90,7 +94,7 @@ def seconds(learners: dict[str, hierjax.Learner], problem: Problem) -> dict[str,
         )
         test = functools.partial(hierjax.scores, learner, train().params, own.stored(own.x_test))
         runners += [train, test]
-    times = np.reshape(race(FLAGS.repeats, *runners), (-1, 2))
+    times = np.array(race(FLAGS.repeats, *runners)).reshape(-1, 2)
     return {
         name: {"train_seconds": train, "test_seconds": test}
         for name, (train, test) in zip(learners, times, strict=True)
@@ -98,10 +102,10 @@ def seconds(learners: dict[str, hierjax.Learner], problem: Problem) -> dict[str,
 
 
 def precision_at(curves: np.ndarray, recall: float) -> list[float]:
-    """For each seed, interpolated between thresholds; NaN if that recall is never reached."""
+    """For each seed, interpolated between thresholds; NaN outside the curve."""
     return [
-        float(np.interp(recall, recalls, precisions, left=np.nan, right=np.nan))
-        for precisions, recalls in zip(*curves, strict=True)
+        float(np.interp(recall, [0, *recalls[kept]], [np.nan, *precisions[kept]], right=np.nan))
+        for precisions, recalls, kept in zip(*curves, curves[1] > 0, strict=True)
     ]
 
 
@@ -112,7 +116,7 @@ def experiment() -> harness.Findings:
     everything = np.vstack([problem.y, problem.y_test])
     labels = np.asarray(hierjax.hierarchy.most_specific(problem.tree, everything))
     # Every learner ranks the same labels, also those that no single-label row has.
-    candidates = labels[: len(problem.y)].any(axis=0)
+    candidates, used = labels[: len(problem.y)].sum(axis=0) > 0, labels.sum(axis=0) > 0
     learners, results = {}, {}
     for name, factory in factories.items():
         say(f"training {name}")
@@ -127,7 +131,7 @@ def experiment() -> harness.Findings:
             learner, problem, harness.seeds(), epochs=FLAGS.epochs, weights=weights
         )
         scores = jnp.where(candidates[None, None], scores, -jnp.inf)
-        learners[name], results[name] = learner, quality(learner, problem, scores, labels.any(0))
+        learners[name], results[name] = learner, quality(learner, problem, scores, used)
     say("timing")
     for name, times in seconds(learners, problem).items():
         results[name] |= times

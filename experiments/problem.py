@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 import hierjax
-import hierjax.datasets
 from hierjax.engine.features import Features
 from hierjax.model.features import fit_pipeline
 
@@ -56,14 +55,16 @@ def load_data(name: str, data_dir: str | None, rows: int | None) -> hierjax.data
         kept = np.sort(np.random.default_rng(0).permutation(len(y))[:rows])
         return [inputs[at] for at in kept] if isinstance(inputs, list) else inputs[kept], y[kept]
 
-    sides = *drawn(data.train_inputs, data.train_y), *drawn(data.test_inputs, data.test_y)
-    names = "train_inputs", "train_y", "test_inputs", "test_y"
-    return dataclasses.replace(data, **dict(zip(names, sides, strict=True)))
+    inputs, y = drawn(data.train_inputs, data.train_y)
+    test_inputs, test_y = drawn(data.test_inputs, data.test_y)
+    return dataclasses.replace(
+        data, train_inputs=inputs, train_y=y, test_inputs=test_inputs, test_y=test_y
+    )
 
 
-def as_problem(data: hierjax.datasets.Dataset, *, constant: float = 0.0, **options: Any) -> Problem:
-    """Learns the features on the training rows. The options are those of `hierjax.train`."""
-    tree = data.hierarchy
-    pipeline, x = fit_pipeline(data.train_inputs, tree, data.train_y, constant=constant, **options)
+def as_problem(data: hierjax.datasets.Dataset, **options: Any) -> Problem:
+    """Learns the features on the training rows. It takes the options of `train`, and `constant`."""
+    tree, options = data.hierarchy, {"constant": 0.0} | options
+    pipeline, x = fit_pipeline(data.train_inputs, tree, data.train_y, **options)
     x_test = pipeline.transform(data.test_inputs)
     return Problem(tree, x, data.train_y, x_test, data.test_y, pipeline.support is not None)

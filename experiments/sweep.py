@@ -79,7 +79,7 @@ def experiment() -> harness.Findings:
         f"{description}. {found.scores.size} fits of {FLAGS.learner}, {found.chunk} at a time. "
         f"Mean ± standard deviation over {FLAGS.seeds} seeds and {FLAGS.folds} folds.",
         report.table([*grid, f"held-out {FLAGS.metric}"], rows),
-        f"Best: {_named(found.best)}. On the test rows it has {FLAGS.metric} {report.spread(test)}.",
+        f"Best: {_named(found.best)}. On the test rows it scores {report.spread(test)}.",
     ]
     return harness.Findings(vars(found) | {"test": test}, sections, {"sweep": _plot(found)})
 

@@ -1,6 +1,6 @@
 """Hierarchical multi-label classification in JAX."""
 
-from hierjax import decoding, hierarchy, kernels, learners, losses, metrics, text
+from hierjax import datasets, decoding, hierarchy, kernels, learners, losses, metrics, text
 from hierjax.engine.features import as_features
 from hierjax.engine.fit import fit
 from hierjax.engine.learner import Dual, Example, Learner, Update
@@ -31,6 +31,7 @@ __all__ = [
     "Sweep",
     "Update",
     "as_features",
+    "datasets",
     "decoding",
     "fit",
     "flat_svm",
