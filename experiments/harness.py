@@ -20,6 +20,8 @@ from hierjax.cli.flags import define_feature_flags, feature_options
 from hierjax.cli.output import printable, say
 
 FLAGS = flags.FLAGS
+# Devices wait for each other after each epoch, and XLA aborts if that takes 40 s.
+_PATIENCE = "--xla_cpu_collective_call_terminate_timeout_seconds=86400"
 
 flags.DEFINE_string("dataset", "hpo", f"One of {', '.join(hierjax.datasets.DATASETS)}.")
 flags.DEFINE_string("data_dir", None, "Where the data sets lie; by default $HIERJAX_DATA.")
@@ -81,6 +83,7 @@ def run(name: str, experiment: Callable[[], Findings]) -> None:
         if len(arguments) > 1:
             raise app.UsageError(f"{name} takes flags only", exitcode=2)
         logging.set_verbosity(logging.WARNING)  # or JAX lists each back end that it lacks
+        os.environ.setdefault("XLA_FLAGS", _PATIENCE)
         jax.config.update("jax_num_cpu_devices", FLAGS.devices)
         warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
         try:

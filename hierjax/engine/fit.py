@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
@@ -135,6 +135,7 @@ def _train(
     *,
     epochs: int,
     average: bool,
+    on_any_device: Callable[[jax.Array], jax.Array] | None = None,
 ) -> tuple[State, Report, jax.Array, jax.Array]:
     rows = Rows(learner, x, examples)
     state = _fresh(rows, average)
@@ -156,7 +157,16 @@ def _train(
 
     history = {name: jnp.full(epochs, jnp.nan, jnp.float32) for name in names}
     carry = (state, history, jnp.int32(0), jnp.bool_(False))
-    return jax.lax.while_loop(goes_on, advance, carry) if epochs else carry
+    if not epochs:
+        return carry
+    if on_any_device is None:
+        return jax.lax.while_loop(goes_on, advance, carry)
+    # A device that is done idles through the others' epochs, and so never waits for long.
+    return jax.lax.while_loop(
+        lambda carry: on_any_device(goes_on(carry)),
+        advance if tol is None else lambda now: jax.lax.cond(goes_on(now), advance, tuple, now),
+        carry,
+    )
 
 
 def _reported(learner: Learner, tol: ArrayLike | None) -> tuple[str, ...]:

@@ -5,6 +5,7 @@ weights, which costs hundreds of times the work. Even where the counts agree, wi
 out of the cache. The functions given here must not close over traced values.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -21,13 +22,17 @@ def member_by_member(function: Callable[..., T]) -> Callable[..., T]:
 
 
 def across_devices(function: Callable[..., T]) -> Callable[..., T]:
-    """Under `vmap`, deals the members out to the CPU devices, which run theirs one by one."""
-    sequential = member_by_member(function)
+    """Under `vmap`, deals the members out to the CPU devices, which run theirs one by one.
+
+    XLA aborts the process when one device waits 40 s for another. So there the function gets
+    `on_any_device`, from a bool to whether any device has it true, and must keep in step by it.
+    """
     devices = jax.local_devices()
     in_mesh = not jax.sharding.get_abstract_mesh().empty  # the caller has other plans for them
     if len(devices) == 1 or devices[0].platform != "cpu" or in_mesh:
-        return sequential
+        return member_by_member(function)
     mesh = Mesh(np.array(devices), ("members",))
+    in_step = member_by_member(functools.partial(function, on_any_device=_on_any_device))
     spread = jax.custom_batching.custom_vmap(function)
 
     @spread.def_vmap
@@ -39,21 +44,23 @@ def across_devices(function: Callable[..., T]) -> Callable[..., T]:
 
         def run_share(*leaves: Any) -> Any:
             def run(*leaves: Any) -> Any:
-                return sequential(*jax.tree.unflatten(structure, leaves))
+                return in_step(*jax.tree.unflatten(structure, leaves))
 
             return jax.vmap(run, [0 if flag else None for flag in varies])(*leaves)
 
+        split, whole = PartitionSpec("members"), PartitionSpec()
         results = jax.shard_map(
             run_share,
             mesh=mesh,
-            in_specs=tuple(
-                PartitionSpec("members") if flag else PartitionSpec() for flag in varies
-            ),
-            out_specs=PartitionSpec("members"),
+            in_specs=tuple(split if flag else whole for flag in varies),
+            out_specs=split,
             check_vma=False,
         )(*(leaf[members] if flag else leaf for leaf, flag in zip(leaves, varies, strict=True)))
-        return jax.tree.map(lambda leaf: leaf[:size], results), jax.tree.map(
-            lambda _: True, results
-        )
+        results = jax.tree.map(lambda leaf: leaf[:size], results)
+        return results, jax.tree.map(lambda _: True, results)
 
     return spread
+
+
+def _on_any_device(flag: jax.Array) -> jax.Array:
+    return jax.lax.psum(flag.astype(np.int32), "members") > 0

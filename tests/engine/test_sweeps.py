@@ -61,7 +61,8 @@ def test_a_sweeps_params_need_vmap_to_be_applied():
 
 
 def test_the_same_on_two_devices():
-    tests = [f"{__file__}::test_vmap_equals_a_loop[{name}]" for name in ("c", "keys", "folds")]
+    names = "c", "c with tol", "keys", "folds"
+    tests = [f"{__file__}::test_vmap_equals_a_loop[{name}]" for name in names]
     tests.append(f"{__file__}::test_vmap_of_vmap_under_jit")
     run = subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests],
@@ -69,4 +70,4 @@ def test_the_same_on_two_devices():
         capture_output=True,
         text=True,
     )
-    assert "4 passed" in run.stdout, run.stdout
+    assert "5 passed" in run.stdout, run.stdout
