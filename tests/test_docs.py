@@ -1,5 +1,6 @@
 """The examples in the docs run, and print what the docs say."""
 
+import inspect
 import re
 import shlex
 import shutil
@@ -71,8 +72,8 @@ def test_links_lead_somewhere(page):
 
 
 def test_every_public_name_flag_and_learner_is_documented():
-    modules = [hierjax.decoding, hierjax.hierarchy, hierjax.learners, hierjax.losses]
-    names = [name for module in [hierjax, hierjax.metrics, *modules] for name in module.__all__]
+    modules = filter(inspect.ismodule, (getattr(hierjax, name) for name in hierjax.__all__))
+    names = [name for module in [hierjax, *modules] for name in module.__all__]
     flags = [f"--{name}" for name in define_flags() if name != "h"]
     in_code = re.findall(r"`[^`\n]+`", "".join(PAGES.values()))
     documented = set(re.findall(r"[\w-]+", " ".join(in_code)))

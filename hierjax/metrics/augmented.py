@@ -99,10 +99,14 @@ def _counts(
         useful = np.flatnonzero(table.any(axis=0))
         table, found_at = table[:, useful], np.full(len(true), len(true))
         found_at[ranked] = np.arange(len(ranked))
-        for size in np.unique(sizes[(hits < len(keys)) & (hits < sizes)]):
-            open_pairs = table[found_at[keys] >= size, : np.searchsorted(useful, size)]
-            pairing = linear_sum_assignment(open_pairs, maximize=True)
-            earned[sizes == size] += open_pairs[pairing].sum()
+        # The pairing changes only when a true label or a near miss comes in.
+        offered = np.searchsorted(useful, sizes)
+        states = np.where((hits < len(keys)) & (offered > 0), hits + offered, 0)
+        for state, at in zip(*np.unique(states, return_index=True), strict=True):
+            if state:
+                open_pairs = table[found_at[keys] >= sizes[at], : offered[at]]
+                pairing = linear_sum_assignment(open_pairs, maximize=True)
+                earned[states == state] += open_pairs[pairing].sum()
     return np.array([earned, hits, sizes - hits, len(keys) - hits])
 
 

@@ -1,9 +1,5 @@
-import json
 import os
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -24,16 +20,7 @@ def test_the_c_baseline_equals_the_numpy_loop():
     np.testing.assert_allclose(weights, loops.multihieron(tree, x, y, epochs=1), atol=1e-4)
 
 
-def test_a_quick_run_writes_its_results(tmp_path):
-    flags = ["--dataset=hpo", "--rows=100", "--repeats=1", f"--output_dir={tmp_path}"]
-    run = subprocess.run(
-        [sys.executable, "-m", "experiments.benchmark", *flags],
-        cwd=Path(__file__).parents[2],
-        capture_output=True,
-        encoding="utf-8",
-    )
-    assert run.returncode == 0, run.stderr
-    results = json.loads((tmp_path / "results.json").read_text())
+def test_a_quick_run_writes_its_results(experiment):
+    flags = "--dataset=hpo", "--rows=100", "--repeats=1"
+    results = experiment("benchmark", *flags, plots=["benchmark"])
     assert [ratio["target"] for ratio in results["ratios"]] == [3, 1, 1, 1, None, None, None]
-    assert (tmp_path / "results.md").read_text(encoding="utf-8").strip() == run.stdout.strip()
-    assert (tmp_path / "benchmark.png").read_bytes().startswith(b"\x89PNG")

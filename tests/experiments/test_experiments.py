@@ -1,0 +1,103 @@
+"""Quick runs of each experiment, from its flag file, with the learner of the docs among the others."""
+
+import re
+import shlex
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+
+import hierjax
+from experiments import methods
+from experiments.problem import as_problem, load_data
+
+ROOT = Path(__file__).parents[2]
+PAGE = (ROOT / "docs" / "extending.md").read_text(encoding="utf-8")
+SMALL = "synthetic:rows=400,nodes=12,features=100"
+QUICK = f"--dataset={SMALL}", "--seeds=2"
+
+
+@pytest.fixture
+def documented(tmp_path):
+    """Writes the page's learner, and gives the flags with which the page runs each experiment."""
+    (tmp_path / "mine.py").write_text(re.search(r"```python\n(.*?)```", PAGE, re.S)[1])
+    lines = re.findall(r"^python -m experiments\.(\w+) (.*)", PAGE, re.M)
+    return {name: shlex.split(flags) for name, flags in lines}
+
+
+def flagfile(name):
+    return f"--flagfile=experiments/flags/{name}.cfg"
+
+
+def test_multihieron_paper(experiment, documented):
+    learners = documented["multihieron_paper"][0] + ",hieron_sl,hieron_serial"
+    flags = flagfile("multihieron_mesh"), *QUICK, learners, "--repeats=1"
+    results = experiment("multihieron_paper", *flags, plots=["figure_3", "figure_4"])
+    assert (results["seeds"], results["flags"]["repeats"]) == ([0, 1], 1)
+    assert results["properties"]["Training rows"] == 300
+    assert results["paper"]["f"]["multihieron"] == 0.398
+
+    data = hierjax.datasets.load(SMALL)
+    learner = hierjax.multihieron(data.hierarchy)
+    params = hierjax.fit(learner, data.train_inputs, data.train_y, key=jax.random.key(1)).params
+    scores = hierjax.scores(learner, params, data.test_inputs)
+    expected = hierjax.metrics.truncated_f1(data.hierarchy, data.test_y, scores)
+    assert results["learners"]["multihieron"]["f"][1] == pytest.approx(float(expected), abs=0.01)
+    for found in results["learners"].values():
+        assert np.shape(found["flat"]) == (2, 2, 101)
+        assert (np.array(found["augmented"]) >= np.array(found["flat"]) - 1e-6).all()
+
+
+def test_hm3_paper(experiment, documented):
+    learners, *others = documented["hm3_paper"]
+    quick = "--c=0.001,3", "--epochs=5", "--race_epochs=3", "--race_rows=30"
+    flags = flagfile("hm3_ccat"), learners + ",hm3_edge+scaling=sibling", *others, *QUICK, *quick
+    results = experiment("hm3_paper", *flags, plots=["levelwise_f1", "objective"])
+    assert results["learners"]["hrls"]["c"] == 3
+    assert all(min(found["F1"]) > 0.5 for found in results["learners"].values())
+    by_lp, by_dp, _ = (trace["dual"] for trace in results["race"].values())
+    np.testing.assert_allclose(by_lp, by_dp, rtol=0.02)
+
+
+def test_sweep(experiment, documented):
+    flags = *documented["sweep"], "--kernel=rbf", "--grid=gamma=1,300", "--folds=2", *QUICK
+    results = experiment("sweep", *flags, plots=["sweep"])
+    assert np.shape(results["scores"]) == (3, 2, 2, 2)
+    assert results["best"]["gamma"] == 1
+    assert min(results["test"]) > 0.5
+
+
+def test_reduction(experiment, tmp_path):
+    (tmp_path / "list.txt").write_text("abnormal, abnormality, anomaly\n")
+    flags = "--rows=150", "--seeds=1", "--sizes=20", "--reductions=lsa,gain", "--thesaurus=list.txt"
+    results = experiment("reduction", *flags, f"--data_dir={tmp_path}", plots=["micro_f1"])
+    variants = results["variants"]
+    assert {found["20"]["features"] for found in variants.values()} == {20}
+    words, merged = (variants[name]["all"] for name in ("information gain", "thesaurus, by gain"))
+    assert merged["features"] == words["features"] - 2
+
+
+def test_bad_input_is_a_message(experiment):
+    message = experiment("hm3_paper", flagfile("hm3_wipo"), "--data_dir=nowhere", status=2)
+    assert "nowhere" in message
+    assert "Traceback" not in message
+
+
+def test_weights_stand_for_the_papers_transformations():
+    problem = as_problem(load_data(SMALL, None, 100))
+    candidates = np.ones(len(problem.tree), bool)
+    learner = hierjax.hieron(problem.tree, candidates=candidates)
+    for name in ("hieron_sl", "hieron_serial"):
+        own = problem.on_rows(*methods.transformation(name)(problem.tree, problem.y))
+        weights = methods.row_weights(name, problem)
+        weighted = hierjax.fit(learner, problem.x, problem.y, weights=weights).params.weights
+        np.testing.assert_allclose(
+            weighted, hierjax.fit(learner, own.x, own.y).params.weights, atol=1e-4
+        )
+
+
+@pytest.mark.parametrize("name", ["hm4", "hm3+rate=1", "no.such:learner"])
+def test_bad_learners(name):
+    with pytest.raises(hierjax.HierjaxError):
+        methods.factory(name)
