@@ -56,7 +56,7 @@ flags.DEFINE_integer("folds", 3, "Of the training rows, for choosing c by micro-
 flags.DEFINE_integer("epochs", 20, "Passes over the rows; with --tol, at most.", lower_bound=1)
 flags.DEFINE_float("tol", None, "Stop at this relative duality gap.", lower_bound=0)
 flags.DEFINE_float("race_c", 1.0, "c for the race between LP and DP.")
-flags.DEFINE_float("race_seconds", 40, "Each solver's time in that race.", lower_bound=0)
+flags.DEFINE_float("race_seconds", 25, "Each solver's time in that race.", lower_bound=0)
 flags.DEFINE_integer("race_epochs", 300, "And its most epochs.", lower_bound=1)
 flags.DEFINE_integer("race_rows", 2500, "The most rows in that race.", lower_bound=1)
 

@@ -112,10 +112,10 @@ def sweep(
     chunk, total = _chunk_size(one, memory, len(seed_of)), len(seed_of)
 
     run = jax.jit(jax.vmap(lambda *args: train(*args)[0], (0, 0, 0, None, None)))
-    # The last member fills up the last chunk, so that there is one compilation.
-    places = np.minimum(np.arange(total + -total % chunk), total - 1).reshape(-1, chunk)
-    found = np.concatenate([np.asarray(run(*_at(members, at), x, y)) for at in places])
-    table = found[:total].reshape(mesh[0].shape)
+    found = np.zeros(total, np.float32)
+    for at in _chunks(total, chunk):
+        found[at] = run(*_at(members, at), x, y)
+    table = found.reshape(mesh[0].shape)
     means = np.nan_to_num(table.mean(axis=(-2, -1)), nan=-np.inf)
     top = np.unravel_index(np.argmax(means), means.shape)
     best = {name: float(axes[name][at]) for name, at in zip(axes, top, strict=True)}
@@ -137,6 +137,13 @@ def _unknown(factory: Callable, settings: Mapping[str, Any]) -> list[str]:
 
 def _at(members: Any, index: Any) -> Any:
     return jax.tree.map(lambda column: column[index], members)
+
+
+def _chunks(total: int, size: int) -> np.ndarray:
+    """int[chunks, size]. The last member fills up the last chunk, so there is one compilation."""
+    chunks = np.minimum(np.arange(total + -total % size), total - 1).reshape(-1, size)
+    # Each device takes one stretch of a chunk. Give each its share of the slow settings.
+    return chunks[:, np.argsort(np.arange(size) % jax.local_device_count(), kind="stable")]
 
 
 def _chunk_size(one_fit: Any, memory: float, total: int) -> int:
