@@ -162,6 +162,11 @@ class Page:
         return [
             f"Mean ± standard deviation over {FLAGS.seeds} orders of the rows. The paper's "
             f"{self.corpus} is other data, so compare the rankings, not the figures.",
+            *(
+                f"{TITLES.get(name, name)} is left out: no training row has exactly one label."
+                for name in FLAGS.learners
+                if name not in self.results
+            ),
             "## Table 1: the data",
             report.table(["", "ours", theirs], [[n, f"{a:,}", f"{b:,}"] for (n, a), b in sizes]),
             "## Table 2: each row is told how many labels it has",
@@ -186,9 +191,10 @@ class Page:
         for name, found in self.results.items():
             precision, recall = found[kind].mean(axis=1)
             answers = (found[kind][1] > 0).all(axis=0)  # with no answer, there is no precision
-            [line] = axes.plot(recall[answers], precision[answers], label=TITLES.get(name, name))
+            colour = f"C{FLAGS.learners.index(name)}"
+            axes.plot(recall[answers], precision[answers], colour, label=TITLES.get(name, name))
             if name in paper[kind]:
-                style = {"color": line.get_color(), "markerfacecolor": "none", "markersize": 8}
+                style = {"color": colour, "markerfacecolor": "none", "markersize": 8}
                 axes.plot(paper["recall"][kind], paper[kind][name], "D", **style)
         axes.plot([], [], "kD", markerfacecolor="none", label=f"the paper, {self.corpus}")
         axes.set(xlim=(0, 1), ylim=(0, 1))

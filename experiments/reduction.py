@@ -63,12 +63,15 @@ def experiment() -> harness.Findings:
     if isinstance(data.train_inputs, list):
         variants |= {f"{title}, by gain": terms for title, terms in (lists | TERMS).items()}
     results: dict[str, dict[Any, Any]] = {}
+    base |= {"features": None, "reduce": None}
+    plain = measure(as_problem(data, **base))
     for title, options in variants.items():
         say(title)
         results[title] = {
             size: measure(as_problem(data, **base | options | {"features": size})) for size in sizes
         }
-        results[title]["all"] = measure(as_problem(data, **base | options | {"reduce": None}))
+        own = plain if "reduce" in options else measure(as_problem(data, **base | options))
+        results[title]["all"] = own
 
     sections = [
         f"{FLAGS.learner}. Mean ± standard deviation over {FLAGS.seeds} orders of the rows."

@@ -157,4 +157,5 @@ def _chunk_size(one_fit: Any, memory: float, total: int) -> int:
     most, devices = int(min(memory, total * size) // size), jax.local_device_count()
     if devices <= most < total:
         most -= most % devices  # so that no device idles
-    return math.ceil(total / math.ceil(total / most))
+    even = math.ceil(total / math.ceil(total / most))
+    return min(even + -even % devices, most)

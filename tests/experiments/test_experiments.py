@@ -1,4 +1,4 @@
-"""Quick runs of each experiment, from its flag file, with the learner of the docs among the others."""
+"""Quick runs of each experiment, with the learner of the docs among the others."""
 
 import re
 import shlex
