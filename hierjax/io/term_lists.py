@@ -7,7 +7,9 @@ from hierjax.io.delimited import HEADER_WITHIN, warn_of_rows_above
 from hierjax.io.files import PathLike, read_text
 from hierjax.io.lists import read_rows
 
-_HEADER = re.compile(r"(abbr|acronym|short[ _]?form|preferred)[\w. ]*|short|terms?", re.IGNORECASE)
+# What a header calls the column that leads each entry, the surest first; and columns of remarks.
+_LEADING = (r"(abbr|acronym|short ?form)[\w. ]*|short", r"preferred[\w ]*", r"terms?")
+_REMARK = r"(notes?|comments?|remarks?|source|status|id)"
 
 
 def read_abbreviations(path: PathLike) -> list[tuple[str, str]]:
@@ -36,13 +38,33 @@ def read_thesaurus(path: PathLike) -> list[tuple[str, list[str]]]:
 
 
 def _entries(path: PathLike) -> dict[int, list[str]]:
+    """The rows, less any header and title."""
     rows = read_rows(read_text(path), str(path), otherwise=",")[0]
-    for above, number in enumerate([*rows][:HEADER_WITHIN]):
-        if _HEADER.fullmatch(rows[number][0]) and not any(
-            any(rows[n][1:]) for n in [*rows][:above]
-        ):
+    for above, (number, cells) in enumerate([*rows.items()][:HEADER_WITHIN]):
+        if leading := [at for pattern in _LEADING for at in _matching(pattern, cells)]:
             warn_of_rows_above(str(path), number, above)
-            return {
-                at: cells for at, cells in rows.items() if at > number and cells != rows[number]
-            }
+            return _under_header(path, rows, number, leading[0])
+        if any(cells[1:]):
+            break
     return rows
+
+
+def _under_header(
+    path: PathLike, rows: dict[int, list[str]], line: int, leading: int
+) -> dict[int, list[str]]:
+    """With the leading cell first, and without the remarks."""
+    header = rows[line]
+    moved = {leading, *_matching(_REMARK, header)}
+    entries = {
+        number: ["".join(cells[leading : leading + 1])]
+        + [cell for at, cell in enumerate(cells) if at not in moved]
+        for number, cells in rows.items()
+        if number > line and cells != header
+    }
+    if not entries:
+        raise HierjaxError(f"{path}: there are no rows under the header")
+    return entries
+
+
+def _matching(pattern: str, cells: list[str]) -> list[int]:
+    return [at for at, cell in enumerate(cells) if re.fullmatch(pattern, cell, re.IGNORECASE)]

@@ -45,6 +45,7 @@ def test_the_steps_come_in_order():
     [
         "ACFT\tAircraft\nRWY\tRunway\n",
         "Abbreviation;Meaning\nACFT;Aircraft\n# a note\nRWY;Runway\n",
+        "id,Term,Abbreviation\n1,Aircraft,ACFT\n2,Runway,RWY\n",
         "ACRONYM,acronym,Fullform,source\nACFT ,acft ,Aircraft ,x\nRWY,rwy,Runway,x\n",
     ],
 )
