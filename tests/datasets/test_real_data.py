@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from experiments.benchmark import load_problem, truncated_f
+from experiments.benchmark import truncated_f
+from experiments.problem import as_problem, load_data
 from hierjax.datasets import load, load_dataset
 
 pytestmark = pytest.mark.filterwarnings("ignore:left out:hierjax.HierjaxWarning")
@@ -54,7 +55,7 @@ def test_the_asrs_exports(data_dir, command):
 
 
 def test_on_asrs_one_epoch_of_multihieron_beats_its_baselines(data_dir):
-    problem = load_problem("asrs", data_dir, None)
+    problem = as_problem(load_data("asrs", data_dir, None))
     assert (len(problem.y), len(problem.y_test)) == (9_428, 4_582)
     figures = truncated_f(problem, seeds=2)
     assert min(figures["MultiHieron"]) >= 0.52

@@ -108,7 +108,7 @@ def test_tol_stops_at_the_first_epoch_below_it():
         "loss": ran,
         "updates": ran,
     }
-    assert not hierjax.fit(learner, X, Y, epochs=50, tol=0, key=KEY).converged
+    assert not hierjax.fit(learner, X, Y, epochs=ran - 1, tol=0.01, key=KEY).converged
 
 
 def test_a_learner_without_a_dual_stops_by_its_loss():
