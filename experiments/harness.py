@@ -18,6 +18,7 @@ from experiments.problem import Problem, as_problem, load_data
 from hierjax import HierjaxError
 from hierjax.cli.flags import define_feature_flags, feature_options
 from hierjax.cli.output import printable, say
+from hierjax.datasets.folders import data_folder
 
 FLAGS = flags.FLAGS
 # Devices wait for each other after each epoch, and XLA aborts if that takes 40 s.
@@ -64,7 +65,7 @@ def data() -> hierjax.datasets.Dataset:
 def options() -> dict[str, Any]:
     """The flags for the features. A list of terms is also looked for in the data folder."""
     found = feature_options(FLAGS) | {"constant": FLAGS.constant}
-    folder = Path(FLAGS.data_dir or os.environ.get("HIERJAX_DATA") or "data")
+    folder = data_folder(FLAGS.data_dir)
     for name in ("abbreviations", "thesaurus"):
         if found[name] and not Path(found[name]).exists():
             found[name] = folder / found[name]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from hierjax.errors import HierjaxError, listing
 from hierjax.io.corpus import fold
-from hierjax.io.delimited import possible_headers, read_records, warn_of_rows_above
+from hierjax.io.delimited import possible_headers, read_records, rows_above, warn_of_rows_above
 from hierjax.io.files import read_text
 
 
@@ -15,8 +15,7 @@ def read_columns(path: str, names: Sequence[str]) -> list[tuple[str, list[str]]]
     header = next((one for one in headers if {*names} <= {*map(fold, one.names)}), None)
     if header is None:
         raise HierjaxError(f"{path}: there is no header with the columns {listing(names)}")
-    above = {other.line for other in headers if other.line < header.line}
-    warn_of_rows_above(path, header.line, len(above))
+    warn_of_rows_above(path, header.line, rows_above(header, headers))
     indices = [[*map(fold, header.names)].index(name) for name in names]
     rows = []
     for line, cells in read_records(text, path, header):

@@ -42,8 +42,7 @@ def possible_headers(text: str) -> list[Header]:
 def read_delimited(text: str, path: str, columns: Columns, headers: list[Header]) -> Corpus:
     """Reads the table under the first row that has the columns wanted."""
     header, chosen = _find_header(path, columns, headers)
-    above = {other.line for other in headers if other.line < header.line}
-    warn_of_rows_above(path, header.line, len(above))
+    warn_of_rows_above(path, header.line, rows_above(header, headers))
     records = read_records(text, path, header)
     places = [f"{path}, line {line}" for line, _ in records]
 
@@ -62,6 +61,11 @@ def read_delimited(text: str, path: str, columns: Columns, headers: list[Header]
         sources=[f"{path}: a table with {SEPARATORS[header.separator]}; {chosen.describe()}"],
         columns=chosen,
     )
+
+
+def rows_above(header: Header, headers: list[Header]) -> int:
+    """How many rows of `possible_headers` stand above the chosen one."""
+    return len({other.line for other in headers if other.line < header.line})
 
 
 def warn_of_rows_above(path: str, line: int, rows: int) -> None:
