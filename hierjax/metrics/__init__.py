@@ -2,13 +2,15 @@
 
 Every metric is called as `metric(tree, truth, predicted, weights=None)`. Both arrays are
 [..., m, k], with any batch axes first, and `weights` is [m] or [..., m]. Those in `ranking` and the
-curves take scores in place of predictions. A ratio of 0 to 0 counts as 0.
+curves take scores in place of predictions, and `calibration_error` takes probabilities. A ratio of
+0 to 0 counts as 0.
 
 Metrics that pair labels up (BDM, the curves and LCA-F) run in NumPy, so not under `jit` or `vmap`.
 """
 
 from hierjax.metrics.augmented import augmented_precision, augmented_recall, precision_recall_curve
 from hierjax.metrics.balanced_distance import bdm
+from hierjax.metrics.calibration import calibration_error
 from hierjax.metrics.counts import (
     hierarchical_f1,
     hierarchical_precision,
@@ -31,6 +33,7 @@ __all__ = [
     "augmented_recall",
     "average_precision",
     "bdm",
+    "calibration_error",
     "hierarchical_f1",
     "hierarchical_precision",
     "hierarchical_recall",
