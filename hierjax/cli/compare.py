@@ -41,7 +41,7 @@ def run(files: Sequence[str], values: flags.FlagValues) -> None:
     training, test, split = _split(corpus, values)
     _warn_of_overlap(training, test)
     data = prepared(training, taxonomy, values)
-    test = fitted_to(data.pipeline.encoder, test)
+    test = fitted_to(data.pipeline, test)
     truth = Truth.of(data.labels, test.labels, test.places)
 
     results = {}

@@ -10,7 +10,7 @@ from hierjax.model.features import MERITS, OPTIONS
 from hierjax.model.recipes import DEFAULT, RECIPES
 from hierjax.model.support import NAMED
 
-SOURCE = ("dataset", "data_dir", "text_column", "id_column")
+SOURCE = ("dataset", "data_dir", "text_column", "feature_column", "id_column")
 LABELS = ("label_column", "hierarchy", "path_separator")
 SETTINGS = (
     "c",
@@ -40,6 +40,7 @@ def define_flags() -> flags.FlagValues:
         (text, "dataset", None, f"A named corpus in place of files: {', '.join(DATASETS)}."),
         (text, "data_dir", None, "Where named corpora lie; by default $HIERJAX_DATA."),
         (names, "text_column", [], "The column of texts, or several to join; by default 'text'."),
+        (names, "feature_column", [], "A table's columns of numbers and categories; '*' for all."),
         (names, "label_column", [], "The column of labels, or one per level; by default 'labels'."),
         (names, "id_column", [], "The column that identifies rows; by default 'id', if any."),
         (text, "hierarchy", None, "An edge list or OBO file; by default the labels are paths."),
@@ -81,6 +82,12 @@ def define_feature_flags(values: flags.FlagValues, **options: Any) -> None:
         (text, "stem", None, "Stem the words of this language, such as english."),
         (whole, "word_ngrams", None, "The most adjacent words in a term; by default 1."),
         (names, "char_ngrams", None, "The lengths of substrings to add as terms, such as 3,4."),
+        (
+            flags.DEFINE_bool,
+            "scale",
+            None,
+            "Centre and scale columns; by default, of tables.",
+        ),
         (whole, "features", None, "Keep only so many features."),
         (text, "reduce", None, f"How: {', '.join(MERITS)} or lsa; by default gain."),
         (text, "kernel", None, f"{', '.join(NAMED)} or precomputed; by default none."),

@@ -10,9 +10,10 @@ from absl import flags
 from hierjax.cli.flags import LABELS, SOURCE
 from hierjax.cli.output import print_json, printable, table
 from hierjax.cli.sources import labelled_rows
-from hierjax.errors import counted
+from hierjax.errors import counted, listing
 from hierjax.hierarchy.named import Hierarchy
 from hierjax.io.corpus import Corpus
+from hierjax.io.frame import Frame
 from hierjax.io.read import TaxonomyAsCorpusError, read_taxonomy
 from hierjax.model.labels import learn_labels
 
@@ -72,6 +73,8 @@ def _report(
         "is_tree": tree.is_tree if tree else True,
         "label_counts": dict(counts.most_common()),
     }
+    kinds = _column_kinds(corpus.inputs) if isinstance(corpus.inputs, Frame) else {}
+    facts |= {f"{kind}_columns": names for kind, names in kinds.items()}
     if values.format == "json":
         print_json(facts)
         return
@@ -80,6 +83,9 @@ def _report(
         f"\n{counted(len(corpus), 'row')}, with {facts['labels_per_row']:.2f} labels each; "
         f"{facts['rows_without_label']:,} without a label, {facts['rows_without_input']:,} empty"
     )
+    for kind, names in kinds.items():
+        if names:
+            print(printable(f"{counted(len(names), f'{kind} column')}: {listing(names)}"))
     if tree:
         shape = "a tree" if tree.is_tree else "a DAG, each node shown under its deepest parent"
         print(
@@ -90,6 +96,14 @@ def _report(
         print(table([("node", "rows"), *_outline(tree, support, shown.tolist())]))
         if len(shown) < len(tree):
             print(f"and {counted(len(tree) - len(shown), 'further node')}")
+
+
+def _column_kinds(frame: Frame) -> dict[str, list[str]]:
+    nominal = frame.typed().nominal
+    return {
+        "numeric": [name for name in frame.columns if name not in nominal],
+        "categorical": [name for name in frame.columns if name in nominal],
+    }
 
 
 def _outline(tree: Hierarchy, support: np.ndarray, shown: list[int]) -> Iterator[tuple[str, str]]:

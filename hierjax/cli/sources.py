@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from absl import flags
@@ -11,15 +10,18 @@ from hierjax.cli.flags import feature_options
 from hierjax.datasets import load_dataset
 from hierjax.errors import HierjaxError, counted, warn
 from hierjax.io.corpus import Columns, Corpus
-from hierjax.io.read import Taxonomy, read_corpus, read_taxonomy
+from hierjax.io.read import Taxonomy, declared_taxonomy, read_corpus, read_taxonomy
 from hierjax.model.model import Model
-from hierjax.model.pipeline import UsedColumns
+from hierjax.model.pipeline import Pipeline, UsedColumns
+from hierjax.model.table import TableEncoder
 from hierjax.model.train import Prepared, prepare
 
 
 def columns_of(values: flags.FlagValues) -> Columns:
     """The columns that the flags name."""
-    return Columns(values.text_column, values.label_column, values.id_column)
+    return Columns(
+        values.text_column, values.label_column, values.id_column, features=values.feature_column
+    )
 
 
 def labelled_rows(
@@ -27,7 +29,9 @@ def labelled_rows(
 ) -> tuple[Corpus, Taxonomy | None]:
     """Rows with their labels, and any taxonomy. `test` chooses a side of a named corpus."""
     corpus, taxonomy = _read(files, values, columns_of(values), test)
-    return corpus, read_taxonomy(values.hierarchy) if values.hierarchy else taxonomy
+    if values.hierarchy:
+        return corpus, read_taxonomy(values.hierarchy)
+    return corpus, taxonomy or declared_taxonomy(corpus)
 
 
 def prepared(corpus: Corpus, taxonomy: Taxonomy | None, values: flags.FlagValues) -> Prepared:
@@ -41,22 +45,30 @@ def rows_for(
     model: Model, files: Sequence[str], values: flags.FlagValues, *, labels: bool
 ) -> Corpus:
     """Rows to apply a model to, by default from the columns that it was trained on."""
-    earlier, encoder = model._parts.columns, model._parts.pipeline.encoder
+    earlier, pipeline = model._parts.columns, model._parts.pipeline
     columns = dataclasses.replace(
         columns_of(values),
         earlier_text=earlier.text,
         earlier_labels=earlier.labels,
+        earlier_features=_table_columns(pipeline),
         need_labels=labels,
     )
-    return fitted_to(encoder, _read(files, values, columns, test=True)[0])
+    return fitted_to(pipeline, _read(files, values, columns, test=True)[0])
 
 
-def fitted_to(encoder: Any, corpus: Corpus) -> Corpus:
-    """Gives LIBSVM rows the width of the training rows, since such a file states none."""
-    if corpus.is_text == isinstance(encoder, UsedColumns):
-        kinds = ["texts", "features"][:: 1 if corpus.is_text else -1]
-        raise HierjaxError(f"{corpus.places[0]}: found {kinds[0]}, but training had {kinds[1]}")
-    if not corpus.is_text:
+def _table_columns(pipeline: Pipeline) -> Sequence[str]:
+    return (pipeline.encoder.names or ()) if isinstance(pipeline.encoder, TableEncoder) else ()
+
+
+def fitted_to(pipeline: Pipeline, corpus: Corpus) -> Corpus:
+    """Matches a table's columns, and gives LIBSVM rows, which state no width, that of training."""
+    encoder = pipeline.encoder
+    if isinstance(encoder, TableEncoder) and corpus.kind == "a table":
+        return dataclasses.replace(corpus, inputs=encoder.matched(corpus.inputs))
+    kind = "texts" if pipeline.takes_text else "a table" if _table_columns(pipeline) else "features"
+    if corpus.kind != kind:
+        raise HierjaxError(f"{corpus.places[0]}: found {corpus.kind}, but training had {kind}")
+    if isinstance(encoder, UsedColumns | TableEncoder):
         if unseen := np.count_nonzero(corpus.inputs.indices >= encoder.width):
             warn(f"ignored {counted(int(unseen), 'value')} with an index beyond those of training")
         corpus.inputs.resize(len(corpus), encoder.width)

@@ -10,9 +10,13 @@ import numpy as np
 import scipy.sparse
 
 from hierjax.errors import HierjaxError, listing
+from hierjax.hierarchy.named import Hierarchy
+from hierjax.io.frame import Frame, fold
 
 # A string may be a path, whose separator is found later. A tuple is a path that is already split.
 Label = str | int | tuple[str, ...]
+
+ALL = ["*"]  # as features: every column but the labels and the id
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,6 +28,8 @@ class Columns:
             joined, and several label columns are the levels of a path.
         earlier_text, earlier_labels: what a model was trained on, to be used if it exists.
         need_labels: whether labels are read at all.
+        features: the columns of a table, which are read in place of a text.
+        earlier_features: those that a model was trained on, which must exist.
     """
 
     text: Sequence[str] = ()
@@ -32,28 +38,48 @@ class Columns:
     earlier_text: Sequence[str] = ()
     earlier_labels: Sequence[str] = ()
     need_labels: bool = True
+    features: Sequence[str] = ()
+    earlier_features: Sequence[str] = ()
 
     def choose(self, header: Sequence[str], place: str) -> "Columns":
         """The columns to read from a file with this header, spelled as it spells them."""
-        text = _find(header, place, "text", self.text, [self.earlier_text, ["text"]])
+        is_table = bool(self.features or self.earlier_features)
+        if is_table and self.text:
+            raise HierjaxError(
+                f"{place}: a model reads either texts or a table of features, so leave out "
+                f"--text_column{' or --feature_column' * (not self.earlier_features)}"
+            )
+        text: Sequence[str] = ()
+        if not is_table:
+            text = _find(header, place, "text", self.text, [self.earlier_text, ["text"]])
         labels: Sequence[str] = ()
+        usual = [self.earlier_labels, ["labels"], ["label"]]
         if self.need_labels:
-            usual = [self.earlier_labels, ["labels"], ["label"]]
             labels = _find(header, place, "label", self.labels, usual)
-        if both := set(text) & set(labels):
-            raise HierjaxError(f"{place}: {listing(both)} cannot be both the text and the labels")
         identifier = _find(header, place, "id", self.id, [["id"], []])
-        return Columns(text, labels, identifier, need_labels=self.need_labels)
+        features = self.earlier_features or self.features
+        if not self.earlier_features and list(features) == ALL:
+            unread = [name for names in usual for name in names]
+            others = {*map(fold, [*(labels or unread), *identifier, ""])}
+            features = [name for name in header if fold(name) not in others]
+            if not features:
+                raise HierjaxError(f"{place}: there is no column besides the labels and the id")
+        if features:
+            features = _find(header, place, "feature", list(dict.fromkeys(features)), [])
+        if both := {*text, *features} & set(labels):
+            role = "a feature" if is_table else "the text"
+            raise HierjaxError(f"{place}: {listing(both)} cannot be both {role} and the labels")
+        return Columns(text, labels, identifier, need_labels=self.need_labels, features=features)
 
     def describe(self) -> str:
         """The chosen columns, in words."""
-        roles = {"text": self.text, "labels": self.labels, "ids": self.id}
+        roles = {
+            "text": self.text,
+            "features": self.features,
+            "labels": self.labels,
+            "ids": self.id,
+        }
         return "; ".join(f"{role} from {listing(names)}" for role, names in roles.items() if names)
-
-
-def fold(name: str) -> str:
-    """A column's name without regard to case and outer spaces."""
-    return name.strip().casefold()
 
 
 def _find(
@@ -71,9 +97,13 @@ def _find(
     missing = [
         name for name in asked or [role + "s" * (role == "label")] if fold(name) not in spellings
     ]
+    advice = {
+        "text": "; choose with --text_column, or with --feature_column for numbers and categories",
+        "feature": "",
+    }.get(role, f"; choose with --{role}_column")
     raise HierjaxError(
         f"{place}: there is no column {listing(missing)}. The columns are "
-        f"{listing(dict.fromkeys(header), most=30)}; choose with --{role}_column"
+        f"{listing(dict.fromkeys(header), most=30)}{advice}"
     )
 
 
@@ -88,13 +118,14 @@ class Corpus:
     """Examples as they were read.
 
     Attributes:
-        inputs: a text for each row, or a sparse matrix.
+        inputs: a text for each row, a sparse matrix, or a `Frame`.
         labels: each row's labels as written; empty where labels were not read.
         ids: each row's id, or None.
         places: each row's file and line, for messages.
         sources: how each file was understood.
         columns: the columns that were read.
         test: bool[m], the customary test rows, if the corpus has such.
+        hierarchies: those that the files declare, by their paths.
     """
 
     inputs: Any
@@ -104,6 +135,7 @@ class Corpus:
     sources: list[str]
     columns: Columns = Columns()
     test: np.ndarray | None = None
+    hierarchies: dict[str, Hierarchy] = dataclasses.field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.places)
@@ -111,12 +143,21 @@ class Corpus:
     @property
     def is_text(self) -> bool:
         """Whether the inputs are texts."""
-        return not scipy.sparse.issparse(self.inputs)
+        return self.kind == "texts"
+
+    @property
+    def kind(self) -> str:
+        """What the inputs are, for messages: "texts", "features" or "a table"."""
+        if isinstance(self.inputs, Frame):
+            return "a table"
+        return "features" if scipy.sparse.issparse(self.inputs) else "texts"
 
     def empty_rows(self) -> list[int]:
         """The rows without text, or without features."""
         if self.is_text:
             return [row for row, text in enumerate(self.inputs) if not text.strip()]
+        if isinstance(self.inputs, Frame):
+            return self.inputs.empty_rows()
         return np.flatnonzero(np.diff(self.inputs.indptr) == 0).tolist()
 
     def take(self, rows: Sequence[int] | np.ndarray) -> Self:

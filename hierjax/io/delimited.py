@@ -5,14 +5,19 @@ import csv
 import dataclasses
 import io
 import itertools
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from hierjax.errors import HierjaxError, counted, warn
-from hierjax.io.corpus import Columns, Corpus, fold, labels_in_cell, labels_in_levels
+from hierjax.errors import HierjaxError, counted, listing, warn
+from hierjax.io.corpus import ALL, Columns, Corpus, fold, labels_in_cell, labels_in_levels
+from hierjax.io.frame import Frame, as_cells
 
 SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"}
 HEADER_WITHIN = 20  # rows
+
+_COMMA_NUMBER = re.compile(r"[-+−]?\d+(,\d+)?([eE][-+]?\d+)?")
+_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
 
 Record = tuple[int, list[str]]  # the line on which a row starts, and its cells
 
@@ -50,8 +55,15 @@ def read_delimited(text: str, path: str, columns: Columns, headers: list[Header]
         indices = [header.names.index(name) for name in names]
         return [[cells[index] for index in indices] for _, cells in records]
 
+    inputs: Any = ["\n".join(cells) for cells in cells_of(chosen.text)]
+    if chosen.features:
+        inputs = _with_points(Frame.of_rows(chosen.features, cells_of(chosen.features), places))
+        unnamed = [at for at, name in enumerate(header.names) if not name]
+        used = [at + 1 for at in unnamed if any(cells[at].strip() for _, cells in records)]
+        if used and list(columns.features) == ALL:
+            warn(f"{path}: columns without a name are not used: number {listing(used)}")
     return Corpus(
-        inputs=["\n".join(cells) for cells in cells_of(chosen.text)],
+        inputs=inputs,
         labels=[
             labels_in_cell(cells[0]) if len(cells) == 1 else labels_in_levels(cells, place)
             for cells, place in zip(cells_of(chosen.labels), places, strict=True)
@@ -61,6 +73,22 @@ def read_delimited(text: str, path: str, columns: Columns, headers: list[Header]
         sources=[f"{path}: a table with {SEPARATORS[header.separator]}; {chosen.describe()}"],
         columns=chosen,
     )
+
+
+def _with_points(frame: Frame) -> Frame:
+    """Decimal commas as points, if some number shows that its comma cannot mark thousands."""
+    commas = {
+        name: found
+        for name, column in frame.columns.items()
+        if all(map(_COMMA_NUMBER.fullmatch, filter(None, column)))
+        and (found := {cell for cell in column if cell and "," in cell})
+    }
+    if all(_THOUSANDS.fullmatch(cell) for cells in commas.values() for cell in cells):
+        return frame
+    columns = dict(frame.columns)
+    for name in commas:
+        columns[name] = as_cells((cell or "").replace(",", ".") for cell in columns[name])
+    return dataclasses.replace(frame, columns=columns)
 
 
 def rows_above(header: Header, headers: list[Header]) -> int:
@@ -81,7 +109,8 @@ def _find_header(path: str, columns: Columns, headers: list[Header]) -> tuple[He
     if not headers:
         raise HierjaxError(f"{path}: the table is blank, so there are no rows")
     # No row will do, so complain of the one that comes closest.
-    wanted = {*map(fold, [*columns.text, *columns.labels, "text", "labels"])}
+    named = [*columns.text, *columns.labels, *columns.features, *columns.earlier_features]
+    wanted = {*map(fold, [*named, "text", "labels"])}
     closest = max(headers, key=lambda header: len(wanted.intersection(map(fold, header.names))))
     return closest, columns.choose(closest.names, f"{path}, line {closest.line}")
 

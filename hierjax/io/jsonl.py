@@ -6,6 +6,7 @@ from typing import Any
 
 from hierjax.errors import HierjaxError
 from hierjax.io.corpus import Columns, Corpus, Label, fold, labels_in_cell, labels_in_levels
+from hierjax.io.frame import Frame
 
 
 def read_jsonl(text: str, path: str, columns: Columns) -> Corpus:
@@ -17,14 +18,17 @@ def read_jsonl(text: str, path: str, columns: Columns) -> Corpus:
             rows[place] = _parse(line, place)
     keys = {fold(key): key for row in rows.values() for key in row}
     chosen = columns.choose(list(keys.values()), path)
-    inputs, labels, ids = [], [], []
+    texts, cells, labels, ids = [], [], [], []
     for place, row in rows.items():
-        if not any(_has(row, name) for name in chosen.text):
+        if chosen.text and not any(_has(row, name) for name in chosen.text):
             raise HierjaxError(f"{place}: the object has no key {chosen.text[0]!r}")
-        inputs.append("\n".join(_text(value, place) for value in _values(row, chosen.text)))
+        values = zip(chosen.features, _values(row, chosen.features), strict=True)
+        cells.append([_text(value, f"{place}, key {name!r}") for name, value in values])
+        texts.append("\n".join(_text(value, place) for value in _values(row, chosen.text)))
         labels.append(_labels(_values(row, chosen.labels), place))
         ids.append(next(iter(_values(row, chosen.id)), None))
     source = f"{path}: JSON Lines; {chosen.describe()}"
+    inputs = Frame.of_rows(chosen.features, cells, list(rows)) if chosen.features else texts
     return Corpus(inputs, labels, ids, list(rows), [source], chosen)
 
 

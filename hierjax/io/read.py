@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import scipy.sparse
@@ -11,10 +12,12 @@ import scipy.sparse
 from hierjax.errors import HierjaxError, counted, listing, warn
 from hierjax.hierarchy.named import Hierarchy
 from hierjax.io import asrs
+from hierjax.io.arff_corpus import looks_like_arff, read_arff_corpus
 from hierjax.io.corpus import Columns, Corpus
 from hierjax.io.delimited import possible_headers, read_delimited
 from hierjax.io.edges import Edge, read_edges
 from hierjax.io.files import PathLike, read_text
+from hierjax.io.frame import Frame
 from hierjax.io.jsonl import read_jsonl
 from hierjax.io.libsvm import looks_like_libsvm, read_libsvm
 from hierjax.io.obo import Term, looks_like_obo, read_terms
@@ -40,8 +43,11 @@ def read_corpus(paths: Sequence[PathLike], columns: Columns) -> Corpus:
         part, is_export = _read_file(path, columns)
         if not len(part):
             warn(f"{path}: has no rows")
-        if parts and part.is_text != parts[0].is_text:
-            raise HierjaxError(f"{path} and {paths[0]} do not go together: only one holds texts")
+        if parts and part.kind != parts[0].kind:
+            raise HierjaxError(
+                f"{path} and {paths[0]} do not go together: one holds {part.kind}, and the other "
+                f"{parts[0].kind}"
+            )
         parts.append(part)
         exported += [is_export] * len(part)
     corpus = _joined(parts)
@@ -58,10 +64,16 @@ def _read_file(path: str, columns: Columns) -> tuple[Corpus, bool]:
         raise TaxonomyAsCorpusError(
             f"{path}: is a taxonomy without examples; give it as --hierarchy"
         )
+    if looks_like_arff(text) or re.search(r"\.arff(\.\w+)?$", path):
+        return read_arff_corpus(text, path, columns), False
     if re.match(r"\s*(\[\s*)?\{", text) or re.search(r"\.(jsonl|ndjson)(\.\w+)?$", path):
         return read_jsonl(text, path, columns), False
     headers = possible_headers(text)
     for header in filter(asrs.is_asrs, headers):
+        if columns.features or columns.earlier_features:
+            raise HierjaxError(
+                f"{path}: an ASRS export is read as texts, not as a table of features"
+            )
         return asrs.read_asrs(text, path, columns, header), True
     try:
         return read_delimited(text, path, columns, headers), False
@@ -76,7 +88,9 @@ def _joined(parts: list[Corpus]) -> Corpus:
         return list(itertools.chain.from_iterable(getattr(part, field) for part in parts))
 
     if parts[0].is_text:
-        inputs = chained("inputs")
+        inputs: Any = chained("inputs")
+    elif isinstance(parts[0].inputs, Frame):
+        inputs = Frame.stacked([part.inputs for part in parts])
     else:
         width = max(part.inputs.shape[1] for part in parts)
         for part in parts:
@@ -91,7 +105,25 @@ def _joined(parts: list[Corpus]) -> Corpus:
         sources=chained("sources"),
         columns=parts[0].columns,
         test=np.array(chained("test"), bool) if has_split else None,
+        hierarchies={path: tree for part in parts for path, tree in part.hierarchies.items()},
     )
+
+
+def declared_taxonomy(corpus: Corpus) -> Taxonomy | None:
+    """The hierarchy in the files' headers, if they have one. They must agree."""
+    if not corpus.hierarchies:
+        return None
+    (first, tree), *others = corpus.hierarchies.items()
+    for path, other in others:
+        if _links(other) != _links(tree):
+            raise HierjaxError(
+                f"{path}: declares other classes than {first}; give one taxonomy with --hierarchy"
+            )
+    return Taxonomy(tree)
+
+
+def _links(tree: Hierarchy) -> set[Any]:
+    return {*tree.ids, *((tree.ids[up], tree.ids[down]) for up, down in np.transpose(tree.edges))}
 
 
 def read_taxonomy(path: PathLike) -> Taxonomy:

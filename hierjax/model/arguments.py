@@ -11,10 +11,18 @@ from hierjax.engine.inputs import as_labels
 from hierjax.errors import HierjaxError
 from hierjax.hierarchy.named import Hierarchy
 from hierjax.io.corpus import labels_in_cell
+from hierjax.io.frame import Frame, as_cells, fold, spelled
 
 
 def as_inputs(inputs: Any) -> Any:
-    """A list of texts, in which a missing one is empty; or a checked matrix, dense or CSR."""
+    """A list of texts, in which a missing one is empty; a `Frame`; or a checked matrix.
+
+    A matrix is CSR, or dense with NaN for missing values.
+    """
+    if isinstance(inputs, Frame):
+        return inputs
+    if hasattr(inputs, "columns") and hasattr(inputs, "iloc"):
+        return _as_frame(inputs)
     if isinstance(inputs, str | bytes):
         raise HierjaxError("expected a list of texts, not one string; write [text]")
     if isinstance(inputs, Mapping | Set) and not scipy.sparse.issparse(inputs):
@@ -22,16 +30,73 @@ def as_inputs(inputs: Any) -> Any:
     if scipy.sparse.issparse(inputs):
         return check_matrix(scipy.sparse.csr_array(inputs))
     if getattr(inputs, "ndim", 1) != 1:
-        return check_matrix(np.asarray(inputs))
+        return _dense(np.asarray(inputs))
     rows = list(inputs)
     if rows and isinstance(rows[0], Sequence | np.ndarray) and not isinstance(rows[0], str | bytes):
         if len(set(map(np.shape, rows))) > 1:
             raise HierjaxError("the rows of a feature matrix must all have the same length")
-        return check_matrix(np.asarray(rows))
+        return _dense(np.asarray(rows))
     for row, text in enumerate(rows):
         if not isinstance(text, str) and not _is_missing(text):
             raise HierjaxError(f"row {row}: expected a text, but found {text!r:.60}")
     return [text if isinstance(text, str) else "" for text in rows]
+
+
+def _dense(x: np.ndarray) -> np.ndarray:
+    has_gaps = x.dtype.kind == "f" and np.isnan(x).any()
+    check_matrix(np.where(np.isnan(x), 0, x) if has_gaps else x)
+    return x
+
+
+def _as_frame(table: Any) -> Frame:
+    """From a pandas DataFrame."""
+    names = [str(name) for name in table.columns]
+    if not names:
+        raise HierjaxError("the table has no columns")
+    columns, nominal = {}, set()
+    for at, name in enumerate(names):
+        series = table.iloc[:, at]
+        if name in columns:
+            raise HierjaxError(f"several columns are called {name!r}; rename all but one")
+        if series.dtype.kind in "iuf":
+            columns[name] = series.to_numpy(dtype=float, na_value=np.nan)
+            continue
+        if series.dtype.name == "category":
+            nominal.add(name)
+        values = list(zip(series, series.isna(), strict=True))
+        for row, (value, _) in enumerate(values):
+            if isinstance(value, Sized) and not isinstance(value, str):
+                raise HierjaxError(
+                    f"row {row}: the column {name!r} has {value!r:.60}, but a cell must be one "
+                    "number or category"
+                )
+        columns[name] = as_cells("" if absent else spelled(value) for value, absent in values)
+    return Frame(columns, np.array(row_numbers(table), object), frozenset(nominal))
+
+
+def as_matrix(inputs: Any) -> Any:
+    """A matrix or table from `as_inputs`, as a matrix without missing values."""
+    if scipy.sparse.issparse(inputs):
+        return inputs
+    return check_matrix(inputs.matrix() if isinstance(inputs, Frame) else inputs)
+
+
+def only_texts(frame: Frame) -> list[str] | None:
+    """The texts of a table that has just one column, of strings."""
+    column, *others = frame.columns.values()
+    return None if others or column.dtype != object else [cell or "" for cell in column]
+
+
+def is_free_text(frame: Frame) -> bool:
+    """Whether a table is one column, called `text` or of cells that are words and mostly differ."""
+    texts = [*filter(None, only_texts(frame) or ())]
+    if not texts or frame.nominal:
+        return False
+    is_wordy = sum(any(map(str.isalpha, text)) for text in texts) > len(texts) / 2
+    is_varied = len(set(texts)) > len(texts) / 2 or sum(map(len, map(str.split, texts))) >= 3 * len(
+        texts
+    )
+    return [*map(fold, frame.columns)] == ["text"] or (is_wordy and is_varied)
 
 
 def _is_missing(value: Any) -> bool:

@@ -9,14 +9,17 @@ import scipy.sparse
 from hierjax.errors import HierjaxError, check_choice, listing
 from hierjax.hierarchy.graph import Graph
 from hierjax.hierarchy.passes import most_specific
-from hierjax.model.pipeline import Pipeline, UsedColumns
+from hierjax.io.frame import Frame
+from hierjax.model.arguments import as_matrix, is_free_text, only_texts
+from hierjax.model.pipeline import Encoder, Pipeline, UsedColumns
 from hierjax.model.support import Support
+from hierjax.model.table import TableEncoder, fit_table
 from hierjax.text import fit_tfidf, hierarchical_gain, information_gain, latent_basis
 from hierjax.text.tfidf import Tfidf, unit_rows
 
 TEXT_OPTIONS = ("abbreviations", "thesaurus", "stem", "word_ngrams", "char_ngrams")
 KERNEL_OPTIONS = ("gamma", "degree", "offset")
-OPTIONS = (*TEXT_OPTIONS, "features", "reduce", "kernel", *KERNEL_OPTIONS)
+OPTIONS = (*TEXT_OPTIONS, "scale", "features", "reduce", "kernel", *KERNEL_OPTIONS)
 
 MERITS: dict[str, Any] = {
     "gain": lambda tree, x, y: information_gain(x, most_specific(tree, y)),
@@ -27,6 +30,7 @@ MERITS: dict[str, Any] = {
 
 # Rows of tf-idf have length 1. A larger constant slows the dual solvers and gains no accuracy.
 _CONSTANT = 0.5
+_MOST_CELLS_TO_SCALE = 1 << 29
 
 
 def fit_pipeline(
@@ -41,15 +45,19 @@ def fit_pipeline(
         {name: options[name] for name in names if name in options}
         for names in (TEXT_OPTIONS, KERNEL_OPTIONS)
     )
-    kernel = options.get("kernel")
+    kernel, scale = options.get("kernel"), options.pop("scale", None)
+    if not isinstance(scale, bool | np.bool_ | None):
+        raise HierjaxError(f"scale must be True or False; got {scale!r}")
+    if isinstance(inputs, Frame) and (of_text or is_free_text(inputs)):
+        inputs = only_texts(inputs) or inputs
     if of_kernel and kernel is None:
         raise HierjaxError(f"{listing(of_kernel)} needs a kernel")
     if kernel == "precomputed":
-        if others := sorted(options.keys() - {"kernel"}):
+        if others := sorted(options.keys() - {"kernel"}) + ["scale"] * bool(scale):
             raise HierjaxError(f"a precomputed kernel cannot be used with {listing(others)}")
         encoder, x = _kernel_columns(inputs)
     else:
-        encoder, x = _encoded(inputs, of_text)
+        encoder, x = _encoded(inputs, of_text, scale)
     pipeline = Pipeline(encoder, constant)
     if options.keys() & {"features", "reduce"}:
         reduce, size = options.get("reduce", "gain"), options.get("features")
@@ -69,29 +77,44 @@ def _reduced(
     if reduce == "lsa":
         pipeline = dataclasses.replace(pipeline, basis=latent_basis(x, min(size, *x.shape)))
         return pipeline, pipeline.projected(x)
-    kept = np.sort(np.argsort(-MERITS[reduce](tree, x, y), kind="stable")[:size])
     encoder = pipeline.encoder
+    scale = encoder.scale if isinstance(encoder, TableEncoder) else None
+    # A centred feature is hardly ever 0, so it counts as present where it is above its mean.
+    merits = MERITS[reduce](tree, x if scale is None else x > 0, y)
+    kept = np.sort(np.argsort(-merits, kind="stable")[:size])
+    encoder, x = encoder.keep(kept), x[:, kept]
     if isinstance(encoder, Tfidf):
-        return dataclasses.replace(pipeline, encoder=encoder.keep(kept)), unit_rows(x[:, kept])
-    encoder = UsedColumns(encoder.width, encoder.columns[kept])
-    return dataclasses.replace(pipeline, encoder=encoder), x[:, kept]
+        x = unit_rows(x)
+    elif isinstance(encoder, TableEncoder) and scale is not None and x.size:
+        length = float(np.linalg.norm(x)) / len(x) ** 0.5
+        encoder, x = dataclasses.replace(encoder, scale=scale[kept] / length), x / length
+    return dataclasses.replace(pipeline, encoder=encoder), x
 
 
-def _encoded(inputs: Any, of_text: dict[str, Any]) -> tuple[Tfidf | UsedColumns, Any]:
+def _encoded(inputs: Any, of_text: dict[str, Any], scale: Any) -> tuple[Encoder, Any]:
     if isinstance(inputs, list):
+        if scale:
+            raise HierjaxError("'scale' is for tables and matrices, but the inputs are texts")
         tfidf, x = fit_tfidf(inputs, **of_text)
         if not tfidf.words:
             raise HierjaxError("the texts have no words to learn from")
         return tfidf, x
     if of_text:
         raise HierjaxError(f"{listing(of_text)} is for texts, but the inputs are features")
-    sparse = scipy.sparse.issparse(inputs)
-    used = np.unique(inputs.indices) if sparse else np.flatnonzero(inputs.any(axis=0))
-    encoder = UsedColumns(int(inputs.shape[1]), used.astype(np.int64))
+    if not scipy.sparse.issparse(inputs):
+        return fit_table(inputs, scale=scale is None or bool(scale))
+    if scale:
+        if inputs.shape[0] * inputs.shape[1] > _MOST_CELLS_TO_SCALE:
+            raise HierjaxError(
+                f"scaling would make {inputs.shape[0]:,} sparse rows of {inputs.shape[1]:,} "
+                "features dense, which is too large; leave out 'scale'"
+            )
+        return fit_table(inputs.toarray(), scale=True)
+    encoder = UsedColumns(int(inputs.shape[1]), np.unique(inputs.indices).astype(np.int64))
     return encoder, encoder.transform(inputs)
 
 
-def _kernel_columns(inputs: Any) -> tuple[Tfidf | UsedColumns, Any]:
+def _kernel_columns(inputs: Any) -> tuple[Encoder, Any]:
     """LIBSVM's form of a kernel matrix has one more column, the first, with the rows' numbers."""
     rows, width = (0, -1) if isinstance(inputs, list) else inputs.shape
     if width - rows not in (0, 1):
@@ -100,4 +123,4 @@ def _kernel_columns(inputs: Any) -> tuple[Tfidf | UsedColumns, Any]:
             f"a precomputed kernel needs a column for each training row; got {found}"
         )
     encoder = UsedColumns(width, np.arange(width - rows, width, dtype=np.int64))
-    return encoder, encoder.transform(inputs)
+    return encoder, encoder.transform(as_matrix(inputs))

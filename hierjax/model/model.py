@@ -22,7 +22,7 @@ _CELLS_AT_ONCE = 1 << 22
 
 
 class Model:
-    """What `train` and `load` return. Inputs are texts or a feature matrix, as in training."""
+    """What `train` and `load` return. Inputs are texts, a table or a matrix, as in training."""
 
     def __init__(self, parts: saving.Parts) -> None:
         self._parts = parts
@@ -85,6 +85,8 @@ class Model:
     def _apply(self, inputs: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The closed predictions and their confidences, for a bounded number of rows at a time."""
         inputs = as_inputs(inputs)
+        if count_rows(inputs):
+            inputs = self._parts.pipeline.accepted(inputs)
         most = min(xla.bucket(_CELLS_AT_ONCE // len(self.hierarchy)), 1024)
         size = min(most, xla.bucket(count_rows(inputs)))
         for start in range(0, count_rows(inputs), size):

@@ -1,13 +1,18 @@
 """From a model's inputs to the feature vectors that its learner sees."""
 
 import dataclasses
+import functools
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 import scipy.sparse
 
 from hierjax.errors import HierjaxError
+from hierjax.io.frame import Frame
+from hierjax.model.arguments import as_matrix, only_texts
 from hierjax.model.support import Support
+from hierjax.model.table import TableEncoder
 from hierjax.text.tfidf import Tfidf, unit_rows
 
 
@@ -17,6 +22,10 @@ class UsedColumns:
 
     width: int
     columns: np.ndarray
+
+    def keep(self, features: np.ndarray) -> "UsedColumns":
+        """With only some of those."""
+        return UsedColumns(self.width, self.columns[features])
 
     def transform(self, x: Any) -> Any:
         """Those columns of x. Time and memory do not depend on the width of a sparse one."""
@@ -30,18 +39,21 @@ class UsedColumns:
         return scipy.sparse.csr_array((entries.data[used], places), (x.shape[0], len(self.columns)))
 
 
+Encoder = Tfidf | UsedColumns | TableEncoder
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class Pipeline:
     """An encoder, perhaps a projection and a kernel, and a constant that gives each node a bias."""
 
-    encoder: Tfidf | UsedColumns
+    encoder: Encoder
     constant: float
     basis: np.ndarray | None = None
     support: Support | None = None
 
     @property
     def takes_text(self) -> bool:
-        """Whether the inputs are texts, and not a matrix."""
+        """Whether the inputs are texts, and not a matrix or a table."""
         return isinstance(self.encoder, Tfidf)
 
     @property
@@ -49,8 +61,22 @@ class Pipeline:
         """The number of features, with the constant, before any kernel."""
         if self.basis is not None:
             return self.basis.shape[1] + 1
+        return len(self.feature_names or ()) + 1
+
+    @functools.cached_property
+    def feature_names(self) -> Sequence[str] | None:
+        """Those of the columns before the constant and any kernel. Latent features have none."""
         encoder = self.encoder
-        return len(encoder.words if isinstance(encoder, Tfidf) else encoder.columns) + 1
+        if self.basis is not None:
+            return None
+        if isinstance(encoder, UsedColumns):
+            return [f"feature {column}" for column in encoder.columns.tolist()]
+        return encoder.words if isinstance(encoder, Tfidf) else encoder.feature_names
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether those columns are dense, whatever form the inputs have."""
+        return self.basis is not None or isinstance(self.encoder, TableEncoder)
 
     @property
     def width(self) -> int:
@@ -59,12 +85,27 @@ class Pipeline:
             return self.features
         return self.features - 1 if self.support.rows is None else self.support.rows.shape[0]
 
+    def accepted(self, inputs: Any) -> Any:
+        """What has been through `as_inputs`, checked and in the form that the encoder takes.
+
+        Do this before cutting inputs into batches, so that all is reported once, with its row.
+        """
+        if isinstance(inputs, Frame) and self.takes_text:
+            texts = only_texts(inputs)
+            inputs = inputs if texts is None else texts
+        if isinstance(inputs, list) != self.takes_text:
+            other = "a table" if isinstance(inputs, Frame) else "a feature matrix"
+            if isinstance(self.encoder, TableEncoder) and self.encoder.names:
+                other = "a table"
+            kinds = ["texts", other][:: 1 if self.takes_text else -1]
+            raise HierjaxError(f"the model was trained on {kinds[0]}, but got {kinds[1]}")
+        if isinstance(self.encoder, TableEncoder):
+            return self.encoder.matched(inputs)
+        return inputs if self.takes_text else as_matrix(inputs)
+
     def transform(self, inputs: Any) -> Any:
         """Features, or kernel values, for inputs that have been through `as_inputs`."""
-        if isinstance(inputs, list) != self.takes_text:
-            kinds = ["texts", "a feature matrix"][:: 1 if self.takes_text else -1]
-            raise HierjaxError(f"the model was trained on {kinds[0]}, but got {kinds[1]}")
-        return self.finished(self.projected(self.encoder.transform(inputs)))
+        return self.finished(self.projected(self.encoder.transform(self.accepted(inputs))))
 
     def projected(self, x: Any) -> Any:
         """Encoded rows in the latent basis, if there is one. Texts keep a length of 1."""
@@ -86,7 +127,6 @@ class Pipeline:
         support, encoder = self.support, self.encoder
         assert support is not None
         if support.rows is None and isinstance(encoder, UsedColumns):
-            encoder = UsedColumns(encoder.width, encoder.columns[kept])
-            return dataclasses.replace(self, encoder=encoder)
+            return dataclasses.replace(self, encoder=encoder.keep(kept))
         support = dataclasses.replace(support, rows=support.rows[kept])
         return dataclasses.replace(self, support=support)

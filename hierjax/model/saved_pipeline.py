@@ -8,12 +8,13 @@ import scipy.sparse
 
 from hierjax.errors import HierjaxError
 from hierjax.io.model_file import Component, pack, unpack
-from hierjax.model.pipeline import Pipeline, UsedColumns
+from hierjax.model.pipeline import Encoder, Pipeline, UsedColumns
 from hierjax.model.support import NAMED, Support
+from hierjax.model.table import TableEncoder
 from hierjax.text.analysis import Analysis
 from hierjax.text.tfidf import Tfidf
 
-TYPES = ("analysis", "tfidf", "used_columns", "projection", "kernel", "constant")
+TYPES = ("analysis", "tfidf", "used_columns", "table", "projection", "kernel", "constant")
 _TABLES = ("abbreviations", "thesaurus")
 
 
@@ -22,6 +23,8 @@ def components(pipeline: Pipeline) -> Iterator[Component]:
     encoder = pipeline.encoder
     if isinstance(encoder, UsedColumns):
         yield Component("used_columns", 1, {"width": encoder.width}, {"columns": encoder.columns})
+    elif isinstance(encoder, TableEncoder):
+        yield _table_component(encoder)
     else:
         if encoder.analysis != Analysis():
             settings = dataclasses.asdict(encoder.analysis)
@@ -33,6 +36,19 @@ def components(pipeline: Pipeline) -> Iterator[Component]:
     if pipeline.support is not None:
         yield _kernel_component(pipeline.support)
     yield Component("constant", settings={"value": pipeline.constant})
+
+
+def _table_component(table: TableEncoder) -> Component:
+    tensors = {
+        "names": pack(table.names),
+        "categories": pack(table.categories),
+        "sources": table.sources.astype(np.int64),
+        "codes": table.codes.astype(np.int64),
+        "mean": table.mean,
+    }
+    return Component(
+        "table", tensors=tensors | ({} if table.scale is None else {"scale": table.scale})
+    )
 
 
 def _kernel_component(support: Support) -> Component:
@@ -72,7 +88,13 @@ def pipeline(found: dict[str, Component]) -> Pipeline:
     )
 
 
-def _encoder(found: dict[str, Component]) -> Tfidf | UsedColumns:
+def _encoder(found: dict[str, Component]) -> Encoder:
+    if "table" in found:
+        table = found["table"].tensors
+        lists = unpack(table["names"]), unpack(table["categories"])
+        return TableEncoder(
+            *lists, table["sources"], table["codes"], table["mean"], table.get("scale")
+        )
     if "tfidf" not in found:
         used = found["used_columns"]
         return UsedColumns(used.settings["width"], used.tensors["columns"])

@@ -36,10 +36,11 @@ def train(
     progress: bool = True,
     **settings: Any,
 ) -> Model:
-    """Trains a model on texts, or on a feature matrix.
+    """Trains a model on texts, a table or a feature matrix.
 
     Args:
-        inputs: a text for each row, or a dense or sparse matrix [m, d].
+        inputs: a text for each row, a pandas DataFrame of numbers and categories, or a dense or
+            sparse matrix [m, d]. A dense one may have NaN for missing values.
         labels: for each row, a list of labels or one string with `;` between them. A label is a
             path such as `A: B`, or the id or name of a node of `hierarchy`. With a hierarchy, an
             indicator matrix will do too.
@@ -51,6 +52,7 @@ def train(
         progress: show a progress bar, if standard error is a terminal.
         **settings: for the learner's factory, such as `c` or `loss`, and for the features:
             abbreviations, thesaurus, stem, word_ngrams, char_ngrams: as in `text.fit_tfidf`.
+            scale: whether to centre and scale columns. By default, of tables and dense matrices.
             features: how many to keep.
             reduce: how to get there: "gain", "max_gain", "hierarchical_gain", "frequency" or "lsa".
             kernel: "linear", "polynomial", "rbf", "exponential", "precomputed", or a JAX function

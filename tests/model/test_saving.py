@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import safetensors
 
@@ -21,10 +22,12 @@ SAMPLE = MODELS / "v1-text-hsvm.hjx"
 @pytest.mark.parametrize("name", KEPT)
 def test_files_of_every_version_keep_their_meaning(name, tmp_path):
     hierjax.load(MODELS / name).save(tmp_path / name)
+    inputs = KEPT[name]["inputs"]
+    inputs = pd.DataFrame(inputs) if isinstance(inputs, dict) else inputs
     for model in map(hierjax.load, (MODELS / name, tmp_path / name)):
-        assert model.predict(KEPT[name]["inputs"]) == KEPT[name]["labels"]
+        assert model.predict(inputs) == KEPT[name]["labels"]
         expected = np.array(KEPT[name]["scores"], float)
-        np.testing.assert_allclose(model.scores(KEPT[name]["inputs"]), expected, atol=1e-5)
+        np.testing.assert_allclose(model.scores(inputs), expected, atol=1e-5)
 
 
 def test_a_file_can_be_read_from_its_specification_alone():

@@ -1,0 +1,174 @@
+"""From a table or a dense matrix to features: imputed, one-hot and scaled."""
+
+import collections
+import dataclasses
+import functools
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse
+
+from hierjax.engine.features import LARGEST_VALUE
+from hierjax.errors import HierjaxError, counted, listing, warn
+from hierjax.io.frame import Frame
+from hierjax.model.scaling import moments, row_blocks, unit_scale
+
+_MOST_VALUES = 256  # of one column, that become features
+_ROWS_TO_EXPECT_REPEATS = 20
+# That of an even split. By its own variance, an indicator that one row in m has would become √m.
+_INDICATOR_VARIANCE = 0.25
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class TableEncoder:
+    """Each of d features is a numeric column, or one value of a categorical column.
+
+    Attributes:
+        names: of the input columns; None for a matrix.
+        categories: for each input column, the values that training had; None if it is numeric.
+        sources: int[d], each feature's input column.
+        codes: int[d], each feature's place among its column's categories; -1 for a number.
+        mean: float[d], which stands for a missing number.
+        scale: float[d], which multiplies a feature less its mean; None leaves features as they are.
+    """
+
+    names: list[str] | None
+    categories: list[list[str] | None]
+    sources: np.ndarray
+    codes: np.ndarray
+    mean: np.ndarray
+    scale: np.ndarray | None
+
+    @property
+    def width(self) -> int:
+        """The number of input columns."""
+        return len(self.categories)
+
+    @property
+    def feature_names(self) -> list[str]:
+        """Such as `age` and `colour=red`, or for a matrix `feature 17`."""
+        names = self.names or [f"feature {column}" for column in range(self.width)]
+        return [
+            f"{names[at]}={values[code]}" if (values := self.categories[at]) else names[at]
+            for at, code in zip(self.sources, self.codes, strict=True)
+        ]
+
+    def keep(self, features: np.ndarray) -> Self:
+        """With only some of the features."""
+        return dataclasses.replace(
+            self,
+            sources=self.sources[features],
+            codes=self.codes[features],
+            mean=self.mean[features],
+            scale=None if self.scale is None else self.scale[features],
+        )
+
+    def matched(self, inputs: Any) -> Any:
+        """The model's columns, checked. Unseen categories are reported, and become missing."""
+        if isinstance(inputs, Frame) and self.names is not None:
+            frame = inputs.select(self.names)
+            columns = {
+                name: frame.numbers(name) if values is None else self._seen(frame, at, name)
+                for at, (name, values) in enumerate(zip(self.names, self.categories, strict=True))
+            }
+            return dataclasses.replace(frame, columns=columns)
+        if self._codes:
+            raise HierjaxError(
+                "the model was trained on a table with categories, but got a feature matrix; "
+                f"give a table with the columns {listing(self.names or ())}"
+            )
+        if inputs.shape[1] != self.width:
+            raise HierjaxError(f"the model takes {self.width} features, but got {inputs.shape[1]}")
+        return inputs.matrix() if isinstance(inputs, Frame) else inputs
+
+    def transform(self, inputs: Any) -> np.ndarray:
+        """float32[m, d]."""
+        inputs, is_indicator = self.matched(inputs), self.codes >= 0
+        x = np.empty((inputs.shape[0], len(self.sources)), np.float32)
+        for block in row_blocks(len(x), max(x.shape[1], self.width)):
+            values = self._coded(inputs[block])[:, self.sources].astype(float, copy=False)
+            values[:, is_indicator] = values[:, is_indicator] == self.codes[is_indicator]
+            values = np.where(np.isnan(values), self.mean, values)
+            if self.scale is not None:
+                values = np.clip((values - self.mean) * self.scale, -LARGEST_VALUE, LARGEST_VALUE)
+            x[block] = values
+        return x
+
+    @functools.cached_property
+    def _codes(self) -> dict[int, dict[str, int]]:
+        return {
+            at: {value: code for code, value in enumerate(values)}
+            for at, values in enumerate(self.categories)
+            if values is not None
+        }
+
+    def _seen(self, frame: Frame, at: int, name: str) -> np.ndarray:
+        cells, known = frame.cells(name), self._codes[at]
+        unseen = np.array([cell is not None and cell not in known for cell in cells], bool)
+        if unseen.any() and at in self.sources:
+            warn(
+                f"{counted(int(unseen.sum()), 'row')} with a value of {name!r} that training did "
+                f"not have, the first at {frame.places[unseen][0]}, will be read as having none: "
+                f"{listing(dict.fromkeys(cells[unseen]), most=3)}"
+            )
+        return np.where(unseen, np.array(None), cells)
+
+    def _coded(self, inputs: Any) -> np.ndarray:
+        """[m, width], with each category's code in its place."""
+        if not isinstance(inputs, Frame):
+            return inputs.toarray() if scipy.sparse.issparse(inputs) else inputs
+        return np.column_stack(
+            [
+                [self._codes[at].get(cell, -1) for cell in column] if at in self._codes else column
+                for at, column in enumerate(inputs.columns.values())
+            ]
+        )
+
+
+def fit_table(inputs: Frame | np.ndarray, *, scale: bool) -> tuple[TableEncoder, np.ndarray]:
+    """An encoder for these training rows, and their features."""
+    names, counts = None, {}
+    if isinstance(inputs, Frame):
+        inputs = frame = inputs.typed()
+        names, numbers = list(frame.columns), np.zeros(frame.shape)
+        for at, name in enumerate(names):
+            if name in frame.nominal:
+                counts[at] = _counted_values(frame, name)
+            else:
+                numbers[:, at] = frame.columns[name]
+    else:
+        numbers = inputs
+    rows, width = numbers.shape
+    sizes = [len(counts[at][1]) if at in counts else 1 for at in range(width)]
+    sources, starts = np.repeat(np.arange(width), sizes), np.cumsum([0, *sizes])
+    mean, variance = (values[sources] for values in moments(numbers, np.ones(rows, bool)))
+    codes = np.full(len(sources), -1)
+    for at, (_, times) in counts.items():
+        own, shares = slice(starts[at], starts[at + 1]), np.array(times) / rows
+        codes[own], mean[own], variance[own] = range(len(times)), shares, shares * (1 - shares)
+    factors = unit_scale(variance, np.where(codes < 0, variance, _INDICATOR_VARIANCE))
+    categories = [counts[at][0] if at in counts else None for at in range(width)]
+    encoder = TableEncoder(names, categories, sources, codes, mean, factors if scale else None)
+    encoder = encoder.keep(np.flatnonzero((variance > 0) | ((mean != 0) & (not scale))))
+    if not len(encoder.sources):
+        warn("no column tells the training rows apart, so all rows will get the same labels")
+    return encoder, encoder.transform(inputs)
+
+
+def _counted_values(frame: Frame, name: str) -> tuple[list[str], list[int]]:
+    """A column's values, the commonest first, and the counts of those that become features."""
+    counts = collections.Counter(filter(None, frame.cells(name)))
+    values = sorted(counts, key=lambda value: (-counts[value], value))
+    if len(values) == counts.total() >= _ROWS_TO_EXPECT_REPEATS:
+        warn(
+            f"the column {name!r} is not used, since no value occurs twice; are they ids or texts?"
+        )
+        return [], []
+    times = [counts[value] for value in values]
+    if len(values) > _MOST_VALUES:
+        times = [count for count in times[:_MOST_VALUES] if count > 1]
+        warn(
+            f"the column {name!r} has {len(values):,} values; only the commonest {len(times)} "
+            "become features"
+        )
+    return values, times
