@@ -88,6 +88,7 @@ def define_feature_flags(values: flags.FlagValues, **options: Any) -> None:
             None,
             "Centre and scale columns; by default, of tables.",
         ),
+        (text, "encoder", None, "Add a pretrained embedding: a Hugging Face name, or a folder."),
         (whole, "features", None, "Keep only so many features."),
         (text, "reduce", None, f"How: {', '.join(MERITS)} or lsa; by default gain."),
         (text, "kernel", None, f"{', '.join(NAMED)} or precomputed; by default none."),

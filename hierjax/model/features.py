@@ -11,13 +11,14 @@ from hierjax.hierarchy.graph import Graph
 from hierjax.hierarchy.passes import most_specific
 from hierjax.io.frame import Frame
 from hierjax.model.arguments import as_matrix, is_free_text, only_texts
+from hierjax.model.embedded import Embedded, fit_embedded
 from hierjax.model.pipeline import Encoder, Pipeline, UsedColumns
 from hierjax.model.support import Support
 from hierjax.model.table import TableEncoder, fit_table
 from hierjax.text import fit_tfidf, hierarchical_gain, information_gain, latent_basis
 from hierjax.text.tfidf import Tfidf, unit_rows
 
-TEXT_OPTIONS = ("abbreviations", "thesaurus", "stem", "word_ngrams", "char_ngrams")
+TEXT_OPTIONS = ("abbreviations", "thesaurus", "stem", "word_ngrams", "char_ngrams", "encoder")
 KERNEL_OPTIONS = ("gamma", "degree", "offset")
 OPTIONS = (*TEXT_OPTIONS, "scale", "features", "reduce", "kernel", *KERNEL_OPTIONS)
 
@@ -78,6 +79,12 @@ def _reduced(
         pipeline = dataclasses.replace(pipeline, basis=latent_basis(x, min(size, *x.shape)))
         return pipeline, pipeline.projected(x)
     encoder = pipeline.encoder
+    if isinstance(encoder, Embedded):
+        if encoder.tfidf is None:
+            raise HierjaxError("an embedding alone has no terms to choose from; use reduce='lsa'")
+        merits = MERITS[reduce](tree, x[:, : len(encoder.tfidf.words)], y)
+        kept = np.sort(np.argsort(-merits, kind="stable")[:size])
+        return dataclasses.replace(pipeline, encoder=encoder.keep(kept)), encoder.cut(x, kept)
     scale = encoder.scale if isinstance(encoder, TableEncoder) else None
     # A centred feature is hardly ever 0, so it counts as present where it is above its mean.
     merits = MERITS[reduce](tree, x if scale is None else x > 0, y)
@@ -95,6 +102,8 @@ def _encoded(inputs: Any, of_text: dict[str, Any], scale: Any) -> tuple[Encoder,
     if isinstance(inputs, list):
         if scale:
             raise HierjaxError("'scale' is for tables and matrices, but the inputs are texts")
+        if "encoder" in of_text:
+            return fit_embedded(inputs, **of_text)
         tfidf, x = fit_tfidf(inputs, **of_text)
         if not tfidf.words:
             raise HierjaxError("the texts have no words to learn from")

@@ -11,6 +11,7 @@ import scipy.sparse
 from hierjax.errors import HierjaxError
 from hierjax.io.frame import Frame
 from hierjax.model.arguments import as_matrix, only_texts
+from hierjax.model.embedded import Embedded
 from hierjax.model.support import Support
 from hierjax.model.table import TableEncoder
 from hierjax.text.tfidf import Tfidf, unit_rows
@@ -39,7 +40,7 @@ class UsedColumns:
         return scipy.sparse.csr_array((entries.data[used], places), (x.shape[0], len(self.columns)))
 
 
-Encoder = Tfidf | UsedColumns | TableEncoder
+Encoder = Tfidf | Embedded | UsedColumns | TableEncoder
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -54,7 +55,7 @@ class Pipeline:
     @property
     def takes_text(self) -> bool:
         """Whether the inputs are texts, and not a matrix or a table."""
-        return isinstance(self.encoder, Tfidf)
+        return isinstance(self.encoder, Tfidf | Embedded)
 
     @property
     def features(self) -> int:
@@ -76,6 +77,8 @@ class Pipeline:
     @property
     def is_dense(self) -> bool:
         """Whether those columns are dense, whatever form the inputs have."""
+        if isinstance(self.encoder, Embedded) and self.encoder.tfidf is None:
+            return True
         return self.basis is not None or isinstance(self.encoder, TableEncoder)
 
     @property

@@ -8,13 +8,24 @@ import scipy.sparse
 
 from hierjax.errors import HierjaxError
 from hierjax.io.model_file import Component, pack, unpack
+from hierjax.model.embedded import Embedded
 from hierjax.model.pipeline import Encoder, Pipeline, UsedColumns
 from hierjax.model.support import NAMED, Support
 from hierjax.model.table import TableEncoder
 from hierjax.text.analysis import Analysis
+from hierjax.text.embedding import Embedder
 from hierjax.text.tfidf import Tfidf
 
-TYPES = ("analysis", "tfidf", "used_columns", "table", "projection", "kernel", "constant")
+TYPES = (
+    "analysis",
+    "tfidf",
+    "embedding",
+    "used_columns",
+    "table",
+    "projection",
+    "kernel",
+    "constant",
+)
 _TABLES = ("abbreviations", "thesaurus")
 
 
@@ -25,17 +36,24 @@ def components(pipeline: Pipeline) -> Iterator[Component]:
         yield Component("used_columns", 1, {"width": encoder.width}, {"columns": encoder.columns})
     elif isinstance(encoder, TableEncoder):
         yield _table_component(encoder)
+    elif isinstance(encoder, Embedded):
+        yield from _term_components(encoder.tfidf) if encoder.tfidf else ()
+        yield Component("embedding", settings=dataclasses.asdict(encoder.embedder))
     else:
-        if encoder.analysis != Analysis():
-            settings = dataclasses.asdict(encoder.analysis)
-            tables = {name: pack(settings.pop(name)) for name in _TABLES}
-            yield Component("analysis", 1, settings, tables)
-        yield Component("tfidf", tensors={"words": pack(encoder.words), "idf": encoder.idf})
+        yield from _term_components(encoder)
     if pipeline.basis is not None:
         yield Component("projection", tensors={"basis": pipeline.basis})
     if pipeline.support is not None:
         yield _kernel_component(pipeline.support)
     yield Component("constant", settings={"value": pipeline.constant})
+
+
+def _term_components(tfidf: Tfidf) -> Iterator[Component]:
+    if tfidf.analysis != Analysis():
+        settings = dataclasses.asdict(tfidf.analysis)
+        tables = {name: pack(settings.pop(name)) for name in _TABLES}
+        yield Component("analysis", 1, settings, tables)
+    yield Component("tfidf", tensors={"words": pack(tfidf.words), "idf": tfidf.idf})
 
 
 def _table_component(table: TableEncoder) -> Component:
@@ -89,6 +107,9 @@ def pipeline(found: dict[str, Component]) -> Pipeline:
 
 
 def _encoder(found: dict[str, Component]) -> Encoder:
+    if "embedding" in found:
+        tfidf = _tfidf(found) if "tfidf" in found else None
+        return Embedded(tfidf, Embedder(**found["embedding"].settings))
     if "table" in found:
         table = found["table"].tensors
         lists = unpack(table["names"]), unpack(table["categories"])
@@ -98,6 +119,10 @@ def _encoder(found: dict[str, Component]) -> Encoder:
     if "tfidf" not in found:
         used = found["used_columns"]
         return UsedColumns(used.settings["width"], used.tensors["columns"])
+    return _tfidf(found)
+
+
+def _tfidf(found: dict[str, Component]) -> Tfidf:
     steps = found.get("analysis", Component("analysis"))
     tables = {name: unpack(tensor) for name, tensor in steps.tensors.items()}
     tensors = found["tfidf"].tensors

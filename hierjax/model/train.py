@@ -52,6 +52,7 @@ def train(
         progress: show a progress bar, if standard error is a terminal.
         **settings: for the learner's factory, such as `c` or `loss`, and for the features:
             abbreviations, thesaurus, stem, word_ngrams, char_ngrams: as in `text.fit_tfidf`.
+            encoder: a pretrained ONNX encoder's Hugging Face name or folder, to add embeddings.
             scale: whether to centre and scale columns. By default, of tables and dense matrices.
             features: how many to keep.
             reduce: how to get there: "gain", "max_gain", "hierarchical_gain", "frequency" or "lsa".

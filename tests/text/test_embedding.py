@@ -1,0 +1,82 @@
+import sys
+
+import numpy as np
+import pytest
+
+import hierjax
+from hierjax import HierjaxError, text
+from hierjax.model.embedded import fit_embedded
+from hierjax.text.embedding import Embedder
+from hierjax.text.encoder_files import locate
+
+NAME = "Xenova/all-MiniLM-L6-v2"
+TEXTS = ["the tap drips", "water leaks from a pipe under the sink", "the fuse blew", "no current"]
+LABELS = ["Water", "Water", "Power", "Power"]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    try:
+        files = locate(NAME)
+    except HierjaxError as error:
+        pytest.skip(str(error))
+    (tmp_path / "encoder" / "1_Pooling").mkdir(parents=True)
+    for file in files:
+        (tmp_path / "encoder" / file.name).symlink_to(file)
+    return tmp_path / "encoder"
+
+
+def test_the_similarities_that_sentence_transformers_documents(folder):
+    texts = ["The weather is lovely today.", "It's so sunny outside!", "He drove to the stadium."]
+    x = Embedder.named(NAME).transform(texts)
+    np.testing.assert_allclose((x @ x.T)[0], [1, 0.6660, 0.1046], atol=1e-3)
+
+
+def test_batches_equal_single_runs_under_the_folders_settings(folder):
+    onnxruntime, tokenizers = map(pytest.importorskip, ["onnxruntime", "tokenizers"])
+    (folder / "1_Pooling" / "config.json").write_text('{"pooling_mode_cls_token": true}')
+    (folder / "sentence_bert_config.json").write_text('{"max_seq_length": 6}')
+    tokenizer = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
+    tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+    session = onnxruntime.InferenceSession(str(folder / "model.onnx"))
+    *found, blank = Embedder.named(folder).transform([*TEXTS, " "])
+    for sentence, vector in zip(TEXTS, found, strict=True):
+        *start, end = filter(None, tokenizer.encode(sentence).ids)
+        ids = np.array([[*start[:5], end]])
+        feed = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
+        first = session.run(None, feed)[0][0, 0]
+        np.testing.assert_allclose(vector, first / np.linalg.norm(first), atol=1e-5)
+    assert not blank.any()
+
+
+def test_the_blocks_share_a_length_of_one(folder):
+    (both, x), (_, alone) = fit_embedded(TEXTS, folder), fit_embedded(TEXTS, folder, word_ngrams=0)
+    expected = np.c_[text.fit_tfidf(TEXTS)[1].toarray(), alone] / np.sqrt(2)
+    np.testing.assert_allclose(x.toarray(), expected, atol=1e-6)
+    fewer = both.keep(np.arange(2)).transform(TEXTS)
+    np.testing.assert_allclose(both.cut(x, np.arange(2)).toarray(), fewer.toarray(), atol=1e-6)
+
+
+@pytest.mark.parametrize("options", [{"features": 5}, {"word_ngrams": 0}])
+def test_a_saved_model_finds_its_encoder_or_says_why_not(folder, options, monkeypatch):
+    path, new = folder.parent / "m.hjx", ["a dripping faucet", "electrical outage"]
+    hierjax.train(TEXTS, LABELS, learner="hsvm", encoder=folder, **options).save(path)
+    moved = folder.rename(folder.parent / "moved")
+    model = hierjax.load(path)
+    with pytest.raises(HierjaxError, match=r"does not exist.*HIERJAX_ENCODER"):
+        model.predict(new)
+    monkeypatch.setenv("HIERJAX_ENCODER", str(moved))
+    assert model.predict(new) == [["Water"], ["Power"]]
+    (moved / "tokenizer.json").unlink()
+    (moved / "tokenizer.json").write_text("{}")
+    with pytest.raises(HierjaxError, match=r"'tokenizer.json' of the encoder .* differs"):
+        hierjax.load(path).predict(new)
+
+
+def test_a_missing_graph_or_extra(tmp_path, monkeypatch):
+    (tmp_path / "tokenizer.json").write_text("{}")
+    with pytest.raises(HierjaxError, match="name an ONNX export"):
+        Embedder.named(tmp_path)
+    monkeypatch.setitem(sys.modules, "huggingface_hub", None)
+    with pytest.raises(HierjaxError, match="`encoder` extra"):
+        Embedder.named(NAME)
