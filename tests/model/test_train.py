@@ -90,7 +90,9 @@ def test_the_best_threshold_equals_brute_force():
 def test_a_matrix_is_learnt_with_a_constant_feature(form):
     tree, x, y = random_problem(0, make=random_dag)
     x[:, 3] = 0
-    model = hierjax.train(form(x), form(y), hierarchy=tree, learner="hm3", epochs=3, seed=4)
+    model = hierjax.train(
+        form(x), form(y), hierarchy=tree, learner="hm3", epochs=3, seed=4, scale=False
+    )
     learner, with_constant = hierjax.hm3(tree), np.column_stack([x, np.full(len(x), 0.5)])
     key = jax.random.key(4)
     params = hierjax.fit(learner, with_constant, y, epochs=3, key=key).params
@@ -146,7 +148,7 @@ def test_a_warning_points_at_the_callers_line():
         (["a", "b"], ["A"], {}, "2 rows of inputs, but 1 rows of labels"),
         (["a", 3], ["A", "B"], {}, "row 1: expected a text"),
         (["a"], [[1.5]], {}, "row 0: a label must be"),
-        ([[1.0], [np.nan]], ["A", "B"], {}, "NaN in row 1, column 0"),
+        ([[1.0], [np.inf]], ["A", "B"], {}, "inf in row 1, column 0"),
         ([[1.0], [1.0, 2.0]], ["A", "B"], {}, "same length"),
         (["a"], np.ones((1, 5)), {}, "needs hierarchy="),
         (["a"], np.ones((1, 4)), {"hierarchy": DAG}, "5 nodes"),
