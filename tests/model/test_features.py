@@ -39,7 +39,7 @@ def test_a_model_learns_and_survives_saving(options, tmp_path):
 @pytest.mark.parametrize("learner", ["hieron_sl", "hieron_serial", "hm3"])
 def test_linear_and_precomputed_kernels_give_the_primal_model(learner, tmp_path):
     def trained(x, **options):
-        hierjax.train(x, Y, hierarchy=TREE, learner=learner, epochs=2, **options).save(
+        hierjax.train(x, Y, hierarchy=TREE, learner=learner, epochs=2, scale=False, **options).save(
             tmp_path / "m"
         )
         return hierjax.load(tmp_path / "m")
