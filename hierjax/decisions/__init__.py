@@ -1,0 +1,1 @@
+"""From any learners' scores to probabilities, and from probabilities to labels."""

@@ -1,0 +1,111 @@
+"""Where to cut calibrated probabilities, for each thing that a user may want to be high.
+
+F1 is 2 hits / (predicted + true). A further cell of probability p raises its expected value just if
+p > F1 / 2 (Lipton, Elkan and Naryanaswamy). Here hits and true cells are counted as the sums of
+their probabilities, not from the labels. So even a node with one training row gets a steady
+threshold, from what the calibrator has learnt on all nodes.
+"""
+
+import dataclasses
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.typing import ArrayLike
+
+from hierjax.hierarchy.graph import Graph
+from hierjax.hierarchy.passes import child_sums, close, downward, of_parent
+from hierjax.xla import Array
+
+# The weight of macro-F1 against micro-F1.
+_MACRO_SHARES = {"micro": 0.0, "macro": 1.0, "balanced": 0.5}
+OBJECTIVES = (*_MACRO_SHARES, "exact")
+_ROUNDS = 12
+_EXACT_CUTS = (0.5, 0.55, 0.45, 0.6, 0.4, 0.65, 0.35, 0.7, 0.3, 0.8, 0.9)  # the first of equals wins
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False)
+class Rule:
+    """How to turn probabilities into labels.
+
+    Attributes:
+        thresholds: float[k]; a node is on if its probability is at least this.
+        obliged: bool[k]; of such siblings, the likeliest is on whenever their parent is.
+    """
+
+    thresholds: Array
+    obliged: Array
+
+    def widened(self, nodes: int, threshold: float) -> "Rule":
+        """With further nodes at the end, which have this threshold."""
+        new = nodes - len(self.thresholds)
+        thresholds = np.pad(self.thresholds, (0, new), constant_values=threshold)
+        return Rule(thresholds, np.pad(self.obliged, (0, new)))
+
+
+@jax.jit
+def decide(tree: Graph, rule: Rule, probabilities: Array) -> jax.Array:
+    """bool[m, k], closed under ancestors."""
+    on = close(tree, probabilities >= rule.thresholds[None])
+    follows = rule.obliged[None] & _leads_siblings(tree, probabilities)
+    on |= follows & (tree.parents < 0)[None]
+
+    def pass_down(child: jax.Array, parent: jax.Array) -> jax.Array:
+        return jnp.stack([child[0] | (child[1] & parent[0]), child[1]])
+
+    return close(tree, downward(tree.tree_edges, jnp.stack([on, follows]), pass_down)[0])
+
+
+def _leads_siblings(tree: Graph, probabilities: Array) -> jax.Array:
+    """Whether a node is the likeliest of its siblings, or the first of several such."""
+    nodes, groups, by_node = len(tree), tree.parents + 1, probabilities.T
+    is_best = by_node >= jax.ops.segment_max(by_node, groups, nodes + 1)[groups]
+    columns = jnp.arange(nodes)[:, None]
+    first = jax.ops.segment_min(jnp.where(is_best, columns, nodes), groups, nodes + 1)
+    return (columns == first[groups]).T
+
+
+def fit_rules(
+    tree: Graph, probabilities: np.ndarray, truth: np.ndarray, weights: np.ndarray, seen: np.ndarray
+) -> dict[str, Rule]:
+    """A rule for each objective, from held-out rows. `seen` marks the nodes that training has."""
+    free = np.zeros(len(tree), bool)
+    rules = {
+        name: Rule(np.asarray(f1_thresholds(probabilities, weights, seen, share)), free)
+        for name, share in _MACRO_SHARES.items()
+    }
+    obliged = np.asarray(_obliged(tree, truth))
+    trials = [Rule(np.full(len(tree), cut, np.float32), obliged) for cut in _EXACT_CUTS]
+    right = [weights @ np.all(decide(tree, rule, probabilities) == truth, 1) for rule in trials]
+    return rules | {"exact": trials[np.argmax(right)]}
+
+
+@jax.jit
+def f1_thresholds(
+    probabilities: Array, weights: Array, seen: Array, macro_share: ArrayLike
+) -> jax.Array:
+    """float[k]: a fixed point of the expected (1 - macro_share) micro-F1 + macro_share macro-F1.
+
+    Each of the two would cut at half its F1, and pulls in inverse proportion to its denominator.
+    """
+    true = jnp.sum(weights[:, None] * probabilities, axis=0)
+
+    def improve(_: int, thresholds: jax.Array) -> jax.Array:
+        chosen = weights[:, None] * (probabilities >= thresholds[None])
+        hits = jnp.sum(chosen * probabilities, axis=0)
+        sizes = jnp.maximum(jnp.sum(chosen, axis=0) + true, 1e-9)
+        pooled_pull = (1 - macro_share) / jnp.sum(sizes)
+        own_pull = macro_share / (jnp.sum(seen) * sizes)
+        pooled_cut = jnp.sum(hits) / jnp.sum(sizes)
+        mixed = (pooled_pull * pooled_cut + own_pull * hits / sizes) / (pooled_pull + own_pull)
+        return jnp.where(seen & (hits > 0), mixed, pooled_cut)
+
+    return jax.lax.fori_loop(0, _ROUNDS, improve, jnp.zeros_like(true))
+
+
+@jax.jit
+def _obliged(tree: Graph, truth: Array) -> jax.Array:
+    """The nodes whose parent never ends a path. To stop at such a parent cannot be exactly right."""
+    ends_a_path = jnp.any(truth & (child_sums(tree, jnp.float32(truth)) == 0), axis=0)
+    return ~of_parent(tree, ends_a_path, root=~jnp.all(jnp.any(truth, axis=1)))
