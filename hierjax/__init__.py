@@ -8,6 +8,7 @@ from hierjax.engine.predict import predict, scores, weight_matrix
 from hierjax.engine.state import Result
 from hierjax.errors import HierjaxError, HierjaxWarning
 from hierjax.hierarchy.named import Hierarchy
+from hierjax.learners.crf import crf
 from hierjax.learners.hieron import hieron
 from hierjax.learners.hm3 import hm3
 from hierjax.learners.hrls import hrls
@@ -31,6 +32,7 @@ __all__ = [
     "Sweep",
     "Update",
     "as_features",
+    "crf",
     "datasets",
     "decoding",
     "fit",

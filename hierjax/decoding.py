@@ -1,19 +1,23 @@
 """From scores to labels.
 
 Every decoder is called as `decoder(tree, scores, ...)`, on float[..., k], and returns
-bool[..., k]. Ties go to the lowest column.
+bool[..., k]. Ties go to the lowest column. `marginals` gives probabilities in their place.
 """
+
+import functools
 
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
+from hierjax.errors import check_choice
 from hierjax.hierarchy.graph import Graph
 from hierjax.hierarchy.passes import close, downward, most_specific, upward
 from hierjax.xla import Array
 
-__all__ = ["best_subtree", "cumulative_shares", "threshold", "top_down", "truncate"]
+__all__ = ["best_subtree", "cumulative_shares", "marginals", "threshold", "top_down", "truncate"]
 
+NORMALISATIONS = ("parent", "global")
 ROUNDING = 1e-6  # lets a share that equals the threshold pass, in float32
 
 
@@ -69,6 +73,37 @@ def top_down(tree: Graph, scores: Array) -> jax.Array:
     """The nodes that score at least 0, as do their ancestors in the tree, closed in the DAG."""
     tree.check_columns("scores", scores)
     return close(tree, downward(tree.tree_edges, scores >= 0, jnp.logical_and))
+
+
+@functools.partial(jax.jit, static_argnames="normalisation")
+def marginals(tree: Graph, scores: Array, *, normalisation: str = "parent") -> jax.Array:
+    """The probability of each node's being on, under the CRF with these potentials: float[..., k].
+
+    Under "parent", a node whose parent is on is on with probability σ(s). Under "global", a union
+    of partial paths z has a probability in proportion to exp(s·z). Both are exact on a tree. In a
+    DAG they are those of the derived tree, and then each node is raised to its likeliest
+    descendant. So no child is above any of its parents, even by rounding.
+    """
+    tree.check_columns("scores", scores)
+    found = marginals_in_tree(tree, log_odds(tree, scores, normalisation))
+    return found if tree.is_tree else upward(tree.edges, found, jnp.maximum)
+
+
+def log_odds(tree: Graph, scores: Array, normalisation: str) -> jax.Array:
+    """Those of each node's being on, given that its parent is.
+
+    Under "global" they are `subtree_values` with a soft maximum: V = s + Σ log(1 + exp V).
+    """
+    check_choice("normalisation", normalisation, NORMALISATIONS)
+    scores = jnp.asarray(scores, jnp.promote_types(scores.dtype, jnp.float32))
+    if normalisation == "parent":
+        return scores
+    return upward(tree.tree_edges, scores, lambda node, child: node + jax.nn.softplus(child))
+
+
+def marginals_in_tree(tree: Graph, log_odds: jax.Array) -> jax.Array:
+    """The product of σ(V) along each node's path in the tree."""
+    return downward(tree.tree_edges, jax.nn.sigmoid(log_odds), jnp.multiply)
 
 
 def subtree_values(tree: Graph, scores: Array) -> jax.Array:

@@ -1,21 +1,35 @@
-"""Losses between a true and a predicted labeling.
+"""Losses of a predicted labeling, or of scores, against the true labeling.
 
 Every loss is called as `loss(tree, truth, predicted)`, on two bool[..., k] of one shape, and
 returns float[...]. Labelings are taken as they are, closed under ancestors or not. In a DAG,
 "parent" and "ancestor" mean those of the derived tree.
+
+`negative_log_likelihood` and `structured_hinge` are for training any model: they take scores,
+float[..., k], in place of the prediction, and are differentiable in them. They close the truth.
 """
 
 import functools
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 
+from hierjax import decoding
 from hierjax.errors import check_choice
 from hierjax.hierarchy.graph import Graph
 from hierjax.hierarchy.passes import child_sums, close, downward, of_parent, subtree_sums
 from hierjax.xla import Array
 
-__all__ = ["edge", "hamming", "node_costs", "path", "tree_distance", "zero_one"]
+__all__ = [
+    "edge",
+    "hamming",
+    "negative_log_likelihood",
+    "node_costs",
+    "path",
+    "structured_hinge",
+    "tree_distance",
+    "zero_one",
+]
 
 SCALINGS = ("uniform", "sibling", "subtree")
 
@@ -75,6 +89,77 @@ def tree_distance(tree: Graph, truth: Array, predicted: Array) -> jax.Array:
     """
     tree.check_pair(truth, predicted)
     return hamming(tree, close(tree, truth), close(tree, predicted))
+
+
+@functools.partial(jax.jit, static_argnames="normalisation")
+def negative_log_likelihood(
+    tree: Graph, truth: Array, scores: Array, *, normalisation: str = "parent"
+) -> jax.Array:
+    """-log P(truth) under the CRF with these potentials; see `decoding.marginals`.
+
+    Under "parent" it is the logistic loss of each node whose parent is true. Under "global" it is
+    log Σ exp(s·z) - s·y, over the unions of partial paths z, and its gradient is the marginals
+    less the truth. In a DAG, the truth is closed through all parents, and the distribution is that
+    of the derived tree.
+    """
+    check_choice("normalisation", normalisation, decoding.NORMALISATIONS)
+    truth, scores = _closed_and_real(tree, truth, scores)
+    return (choice_loss if normalisation == "parent" else _global_loss)(tree, truth, scores)
+
+
+@functools.partial(jax.jit, static_argnames=("loss", "scaling"))
+def structured_hinge(
+    tree: Graph, truth: Array, scores: Array, *, loss: str = "hamming", scaling: str = "uniform"
+) -> jax.Array:
+    """H-M³'s slack: the most of loss(y, z) + s·(z - y), over the unions of partial paths z.
+
+    Its gradient is the best z less the truth. It bounds the `loss`, "hamming" or "edge", of the
+    highest-scoring z. In a DAG, the truth is closed through all parents, and z in the derived tree.
+    """
+    check_choice("loss", loss, ("hamming", "edge"))
+    truth, scores = _closed_and_real(tree, truth, scores)
+    costs = jnp.broadcast_to(node_costs(tree, scaling=scaling), truth.shape)
+    augmented = scores - loss_gradient(tree, truth, costs, loss)
+    # The best rival is constant around the scores, so the passes need no derivative.
+    rival = decoding.best_in_tree(tree, jax.lax.stop_gradient(augmented))
+    # A product with 0 keeps a NaN in sight, which comparing the scores would hide.
+    return jnp.sum(augmented * (rival.astype(scores.dtype) - truth), axis=-1)
+
+
+def loss_gradient(tree: Graph, labels: jax.Array, costs: jax.Array, loss: str) -> jax.Array:
+    """The g with loss(y, z) = g·(y - z) for closed labelings.
+
+    Edge loss charges only children of true nodes, and a missed one only if its parent is on.
+    """
+    signed = jnp.where(labels, costs, -costs)
+    if loss == "hamming":
+        return signed
+    return of_parent(tree, labels, root=True) * signed - child_sums(tree, labels * costs)
+
+
+def choice_loss(tree: Graph, truth: jax.Array, log_odds: jax.Array) -> jax.Array:
+    """-log P(truth), from each node's log-odds given its parent. No terms cancel in this form."""
+    surprise = jax.nn.softplus(jnp.where(truth, -log_odds, log_odds))
+    return jnp.sum(jnp.where(of_parent(tree, truth, root=True), surprise, 0), axis=-1)
+
+
+@jax.custom_jvp
+def _global_loss(tree: Graph, truth: jax.Array, scores: jax.Array) -> jax.Array:
+    return choice_loss(tree, truth, decoding.log_odds(tree, scores, "global"))
+
+
+@_global_loss.defjvp
+def _global_loss_jvp(primals: Any, tangents: Any) -> tuple[jax.Array, jax.Array]:
+    """Reversing the upward pass would cost a whole array of scores for each edge."""
+    tree, truth, scores = primals
+    log_odds = decoding.log_odds(tree, scores, "global")
+    gradient = decoding.marginals_in_tree(tree, log_odds) - truth
+    return choice_loss(tree, truth, log_odds), jnp.sum(gradient * tangents[2], axis=-1)
+
+
+def _closed_and_real(tree: Graph, truth: Array, scores: Array) -> tuple[jax.Array, jax.Array]:
+    tree.check_pair(truth, scores)
+    return close(tree, truth > 0), jnp.asarray(scores, jnp.promote_types(scores.dtype, jnp.float32))
 
 
 def _wrong(tree: Graph, truth: Array, predicted: Array) -> Array:

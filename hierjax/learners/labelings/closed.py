@@ -3,7 +3,7 @@
 import jax
 import jax.numpy as jnp
 
-from hierjax import decoding
+from hierjax import decoding, losses
 from hierjax.hierarchy.graph import Graph
 from hierjax.hierarchy.passes import child_sums, of_parent
 
@@ -31,11 +31,8 @@ def edge_kernel(tree: Graph, vector: jax.Array) -> jax.Array:
 
 
 def loss_gradient(tree: Graph, labels: jax.Array, costs: jax.Array, loss: str) -> jax.Array:
-    """Edge loss charges only children of true nodes, and a missed one only if its parent is on."""
-    signed = jnp.where(labels, costs, -costs)
-    if loss == "hamming":
-        return signed
-    return of_parent(tree, labels, root=True) * signed - child_sums(tree, labels * costs)
+    """That of the structured hinge."""
+    return losses.loss_gradient(tree, labels, costs, loss)
 
 
 def best(tree: Graph, gradient: jax.Array) -> jax.Array:

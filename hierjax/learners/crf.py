@@ -1,0 +1,213 @@
+"""The conditional random field on the tree, trained by likelihood.
+
+The rule is stochastic dual coordinate ascent. Each row has a distribution over labelings, with
+entropy H, and b is the truth less its marginals. With C for c times the row's weight, the dual is
+
+    maximise  Σ C H - ‖W‖²/2     where W = Σ x ⊗ C b
+
+Under "global" a row's memory is those marginals. Under "parent" the problem falls apart into a
+logistic regression for each node, on the rows that have its parent. There the memory is |b|, the
+mass on the node's wrong state, which float32 resolves better than a probability near 1.
+"""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+from hierjax import decoding
+from hierjax.engine.learner import Dual, Example, Learner, Update, positive
+from hierjax.errors import check_choice
+from hierjax.hierarchy.graph import Graph
+from hierjax.hierarchy.passes import of_parent
+from hierjax.losses import choice_loss
+
+_TINY = 1e-30  # stands for a mass of 0 under a logarithm or a division
+_NEWTON_STEPS = 3
+_SEARCH_STEPS = 4
+
+
+def crf(
+    tree: Graph, *, c: ArrayLike = 1.0, normalisation: str = "parent", optimizer: Any = None
+) -> Learner:
+    """The CRF: minimises ‖w‖²/2 - c Σ log P(y | x), and predicts the nodes with P > 1/2.
+
+    Scores are node potentials, from which `decoding.marginals` gives the probabilities.
+
+    Args:
+        tree: the hierarchy.
+        c: multiplies the summed loss.
+        normalisation: "parent" makes each node a logistic choice, given that its parent is on.
+            "global" weighs each union of partial paths z by exp(s·z).
+        optimizer: an optax optimiser, which then takes one step on all rows in each epoch. By
+            default the dual is solved row by row, which takes far fewer epochs.
+    """
+    check_choice("normalisation", normalisation, decoding.NORMALISATIONS)
+    training: dict[str, Any] = _RULES[normalisation]
+    return Learner(
+        tree=tree,
+        settings={"c": positive("c", c)},
+        options={"normalisation": normalisation},
+        decode=_decode,
+        confidence=_marginals,
+        **training,
+    )
+
+
+def _marginals(learner: Learner, scores: jax.Array) -> jax.Array:
+    return decoding.marginals(learner.tree, scores, normalisation=learner.options["normalisation"])
+
+
+def _decode(learner: Learner, scores: jax.Array) -> jax.Array:
+    return _marginals(learner, scores) > 1 / 2
+
+
+def _c(learner: Learner, example: Example) -> jax.Array:
+    return learner.settings["c"] * example.weight
+
+
+def _log(mass: jax.Array) -> jax.Array:
+    return jnp.log(jnp.maximum(mass, _TINY))
+
+
+# Normalised for each parent.
+
+
+def _no_misses(learner: Learner, example: Example) -> jax.Array:
+    return jnp.zeros(len(learner.tree), jnp.float32)
+
+
+def _targets(learner: Learner, example: Example) -> jax.Array:
+    """v: 1 or -1, and 0 for the nodes whose parent is off."""
+    labels = example.labels
+    return (2 * jnp.float32(labels) - 1) * of_parent(learner.tree, labels, root=True)
+
+
+def _parent_step(
+    learner: Learner, scores: jax.Array, example: Example, misses: jax.Array
+) -> Update:
+    c, targets = _c(learner, example), _targets(learner, example)
+    new = jnp.abs(targets) * _best_misses(misses, targets * scores, c * example.squared_norm)
+    loss = choice_loss(learner.tree, example.labels, scores)
+    return Update(change=c * (new - misses) * targets, loss=loss, memory=new)
+
+
+def _best_misses(misses: jax.Array, margins: jax.Array, curvature: jax.Array) -> jax.Array:
+    """The a = σ(z) that maximises each node's dual: z + curvature (a - misses) + margin = 0.
+
+    By symmetry z ≤ 0, where z + curvature σ(z) is convex, so that Newton's method is safe. It
+    starts from a bound on the root for exp in place of σ, which is within 1 for any curvature.
+    """
+    mirrored = curvature * (misses - 1 / 2) > margins
+    goal = jnp.where(mirrored, curvature * (1 - misses) + margins, curvature * misses - margins)
+    log_curvature = _log(curvature)
+    z = jnp.minimum(goal, jnp.log(jnp.maximum(goal + log_curvature, 1)) - log_curvature)
+    for _ in range(_NEWTON_STEPS):
+        z = jnp.minimum(z, 0)
+        mass = jax.nn.sigmoid(z)
+        slope = mass * (1 - mass)
+        move = (goal - z - curvature * mass) / (1 + curvature * slope)
+        z += move
+    mass = jnp.clip(mass + slope * move, 0, 1)  # the last move is too small to need another σ
+    return jnp.where(mirrored, 1 - mass, mass)
+
+
+def _parent_coefficients(learner: Learner, example: Example, misses: jax.Array) -> jax.Array:
+    return _c(learner, example) * misses * _targets(learner, example)
+
+
+def _parent_terms(
+    learner: Learner, scores: jax.Array, example: Example, misses: jax.Array
+) -> tuple[jax.Array, jax.Array]:
+    c, loss = _c(learner, example), choice_loss(learner.tree, example.labels, scores)
+    entropy = -jnp.sum(misses * _log(misses) + (1 - misses) * _log(1 - misses))
+    half_norm = jnp.sum(scores * _parent_coefficients(learner, example, misses)) / 2
+    return c * loss + half_norm, c * entropy - half_norm
+
+
+# Normalised globally.
+
+
+def _truth(learner: Learner, example: Example) -> jax.Array:
+    return jnp.float32(example.labels)
+
+
+def _global_step(
+    learner: Learner, scores: jax.Array, example: Example, marginals: jax.Array
+) -> Update:
+    tree, c = learner.tree, _c(learner, example)
+    log_odds = decoding.log_odds(tree, scores, "global")
+    direction = decoding.marginals_in_tree(tree, log_odds) - marginals
+    curvature = c * example.squared_norm * jnp.sum(direction**2)
+    step_size = _line_search(tree, marginals, direction, jnp.sum(scores * direction), curvature)
+    new = marginals + step_size * direction
+    loss = choice_loss(tree, example.labels, log_odds)
+    return Update(change=c * (marginals - new), loss=loss, memory=new)
+
+
+def _masses(tree: Graph, marginals: jax.Array, *, root: float) -> tuple[jax.Array, ...]:
+    """The mass on a node's being on, on its being off under a parent that is on, and on both."""
+    parent = of_parent(tree, marginals, root=root)
+    return marginals, parent - marginals, parent
+
+
+def _entropy(tree: Graph, marginals: jax.Array) -> jax.Array:
+    """That of each node's choice, weighted by the probability of its parent."""
+    on, off, parent = _masses(tree, marginals, root=1)
+    return -jnp.sum(on * _log(on) + off * _log(off) - parent * _log(parent))
+
+
+def _line_search(
+    tree: Graph, marginals: jax.Array, direction: jax.Array, slope: jax.Array, curvature: jax.Array
+) -> jax.Array:
+    """The τ in (0, 1] that maximises H(marginals + τ direction) + τ slope - τ² curvature / 2."""
+    start, rates = _masses(tree, marginals, root=1), _masses(tree, direction, root=0)
+
+    def refine(_: jax.Array, bracket: Any) -> Any:
+        low, step_size, high = bracket
+        on, off, parent = (
+            jnp.maximum(mass + step_size * rate, _TINY)
+            for mass, rate in zip(start, rates, strict=True)
+        )
+        rise = -jnp.sum(rates[0] * jnp.log(on / parent) + rates[1] * jnp.log(off / parent))
+        rise += slope - step_size * curvature
+        bend = jnp.sum(rates[0] ** 2 / on + rates[1] ** 2 / off - rates[2] ** 2 / parent)
+        bend = jnp.maximum(bend, 0) + curvature + _TINY
+        low, high = jnp.where(rise > 0, step_size, low), jnp.where(rise > 0, high, step_size)
+        newton = step_size + rise / bend
+        return (
+            low,
+            jnp.where((low <= newton) & (newton <= high), newton, jnp.sqrt(low * high)),
+            high,
+        )
+
+    low = jnp.float32(1e-3)
+    return jax.lax.fori_loop(0, _SEARCH_STEPS, refine, (low, jnp.float32(0.3), jnp.float32(1)))[1]
+
+
+def _global_coefficients(learner: Learner, example: Example, marginals: jax.Array) -> jax.Array:
+    return _c(learner, example) * (example.labels - marginals)
+
+
+def _global_terms(
+    learner: Learner, scores: jax.Array, example: Example, marginals: jax.Array
+) -> tuple[jax.Array, jax.Array]:
+    tree, c = learner.tree, _c(learner, example)
+    loss = choice_loss(tree, example.labels, decoding.log_odds(tree, scores, "global"))
+    half_norm = jnp.sum(scores * _global_coefficients(learner, example, marginals)) / 2
+    return c * loss + half_norm, c * _entropy(tree, marginals) - half_norm
+
+
+_RULES: dict[str, dict[str, Any]] = {
+    "parent": {
+        "step": _parent_step,
+        "init_memory": _no_misses,
+        "dual": Dual(coefficients=_parent_coefficients, terms=_parent_terms),
+    },
+    "global": {
+        "step": _global_step,
+        "init_memory": _truth,
+        "dual": Dual(coefficients=_global_coefficients, terms=_global_terms),
+    },
+}
