@@ -11,6 +11,7 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from hierjax import xla
+from hierjax.engine.descent import Descent
 from hierjax.engine.epoch import Report, Rows
 from hierjax.engine.features import Features, as_features
 from hierjax.engine.inputs import as_examples
@@ -171,6 +172,8 @@ def _train(
 
 def _reported(learner: Learner, tol: ArrayLike | None) -> tuple[str, ...]:
     """The names in the history, led by the one that `tol` applies to."""
+    if isinstance(learner.solve, Descent):
+        return ("gap", "primal", "dual")
     if learner.solve is not None:
         return ("residual",)
     if learner.dual is not None and tol is not None:
@@ -182,8 +185,11 @@ def _epoch(
     rows: Rows, state: State, key: jax.Array | None, tol: jax.Array | None
 ) -> tuple[State, Report]:
     learner = rows.learner
-    if learner.solve is not None:
-        start = state.weights[:, : learner.width]
+    start = state.weights[:, : learner.width]
+    if isinstance(learner.solve, Descent):
+        weights, memory, report = learner.solve(rows, start, state.memory)
+        state = dataclasses.replace(state, weights=xla.pad(weights), memory=memory)
+    elif learner.solve is not None:
         weights, residual = learner.solve(learner, rows.x, rows.examples, start, tol)
         state, report = dataclasses.replace(state, weights=xla.pad(weights)), {"residual": residual}
     else:
@@ -201,10 +207,14 @@ def _problem(learner: Learner, examples: Example) -> Any:
 def _fresh(rows: Rows, average: bool) -> State:
     learner, examples = rows.learner, rows.examples
     zeros = jnp.zeros((rows.x.shape[1], xla.padded(learner.width)), jnp.float32)
+    if isinstance(learner.solve, Descent):
+        memory = learner.solve.start(rows, zeros[:, : learner.width])
+    else:
+        memory = jax.vmap(lambda example: learner.init_memory(learner, example))(examples)
     return State(
         weights=zeros,
         moments=zeros if average else None,
-        memory=jax.vmap(lambda example: learner.init_memory(learner, example))(examples),
+        memory=memory,
         survey=learner.survey(learner, examples),
         problem=_problem(learner, examples),
         steps=jnp.int32(0),
@@ -217,6 +227,9 @@ def _resumed(rows: Rows, fresh: State, earlier: State) -> State:
     _check_resumable(fresh, earlier)
     survey = jax.tree.map(jnp.logical_or, fresh.survey, earlier.survey)
     state = dataclasses.replace(earlier, survey=survey)
+    if isinstance(solve := rows.learner.solve, Descent):
+        memory = solve.start(rows, state.weights[:, : rows.learner.width], state.memory)
+        return dataclasses.replace(state, memory=memory)
     if rows.learner.dual is None:
         return state
     # Dual variables are a valid start for another c or other row weights, but they then stand

@@ -128,7 +128,7 @@ class Learner:
     settings: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     step: Callable[..., Update] | None = None
-    solve: Callable[..., tuple[jax.Array, jax.Array]] | None = None
+    solve: Callable[..., tuple[Any, ...]] | None = None
     width: int = 0
     average: bool = False
     init_memory: Callable[..., Any] = _no_memory

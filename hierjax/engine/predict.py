@@ -16,7 +16,7 @@ def scores(learner: Learner, params: Params, x: Any) -> jax.Array:
     """The learner's own numbers for each row and node: float[m, k].
 
     These are label scores for the Hieron family (-inf for a node that is no candidate), node
-    potentials for H-M³, and margins for the baselines.
+    potentials for H-M³ and the CRF, and margins for the baselines.
     """
     return _read_out(learner, _product(learner, params, x), params.survey)
 

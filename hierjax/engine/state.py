@@ -24,7 +24,7 @@ class State:
 
     weights: jax.Array  # [d, padded width], after the last step
     moments: jax.Array | None  # Σ t Δ_t over the steps, from which their mean follows
-    memory: Any  # a pytree with an entry for each row
+    memory: Any  # a pytree with an entry for each row, or an optimiser's state
     survey: Survey
     problem: Any  # for a dual learner, the settings and rows under which memory gives weights
     steps: jax.Array
@@ -42,7 +42,8 @@ class Result:
         history: float[epochs] by name, NaN for the epochs that `tol` saved. "loss" is the mean
             loss that rows met before their steps, and "updates" the number of steps that changed
             the weights. With `tol`, a dual learner adds "primal", "dual" and their relative "gap".
-            A learner that solves for its weights has "residual" alone.
+            A learner that solves for its weights has "residual" alone, and one with an optax
+            optimiser has "primal", "dual" and "gap".
         epochs: how many epochs this call ran.
         converged: whether it reached `tol`; false without one.
     """

@@ -10,22 +10,23 @@ logistic regression for each node, on the rows that have its parent. There the m
 mass on the node's wrong state, which float32 resolves better than a probability near 1.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from hierjax import decoding
+from hierjax.engine.descent import Descent
 from hierjax.engine.learner import Dual, Example, Learner, Update, positive
 from hierjax.errors import check_choice
 from hierjax.hierarchy.graph import Graph
 from hierjax.hierarchy.passes import of_parent
-from hierjax.losses import choice_loss
+from hierjax.losses import choice_loss, negative_log_likelihood
 
 _TINY = 1e-30  # stands for a mass of 0 under a logarithm or a division
-_NEWTON_STEPS = 3
-_SEARCH_STEPS = 4
+_NEWTON_STEPS = 3  # as exact as float32, from the start that they get
+_SEARCH_STEPS = 2  # more save no epochs
 
 
 def crf(
@@ -40,11 +41,12 @@ def crf(
         c: multiplies the summed loss.
         normalisation: "parent" makes each node a logistic choice, given that its parent is on.
             "global" weighs each union of partial paths z by exp(s·z).
-        optimizer: an optax optimiser, which then takes one step on all rows in each epoch. By
-            default the dual is solved row by row, which takes far fewer epochs.
+        optimizer: an optax optimiser, which then takes one step on all rows in each epoch.
+            Another optimiser object compiles anew. By default the dual is solved row by row,
+            which takes far fewer epochs.
     """
     check_choice("normalisation", normalisation, decoding.NORMALISATIONS)
-    training: dict[str, Any] = _RULES[normalisation]
+    training = _RULES[normalisation] if optimizer is None else {"solve": Descent(optimizer, _loss)}
     return Learner(
         tree=tree,
         settings={"c": positive("c", c)},
@@ -61,6 +63,10 @@ def _marginals(learner: Learner, scores: jax.Array) -> jax.Array:
 
 def _decode(learner: Learner, scores: jax.Array) -> jax.Array:
     return _marginals(learner, scores) > 1 / 2
+
+
+def _loss(learner: Learner, scores: jax.Array, examples: Example) -> jax.Array:
+    return negative_log_likelihood(learner.tree, examples.labels, scores, **learner.options)
 
 
 def _c(learner: Learner, example: Example) -> jax.Array:
@@ -129,25 +135,29 @@ def _parent_terms(
 # Normalised globally.
 
 
-def _truth(learner: Learner, example: Example) -> jax.Array:
-    return jnp.float32(example.labels)
+class _Mix(NamedTuple):
+    """A type of its own, so that `fit` refuses to go on from another learner's memory."""
+
+    marginals: jax.Array
 
 
-def _global_step(
-    learner: Learner, scores: jax.Array, example: Example, marginals: jax.Array
-) -> Update:
-    tree, c = learner.tree, _c(learner, example)
+def _truth(learner: Learner, example: Example) -> _Mix:
+    return _Mix(jnp.float32(example.labels))
+
+
+def _global_step(learner: Learner, scores: jax.Array, example: Example, mix: _Mix) -> Update:
+    tree, c, marginals = learner.tree, _c(learner, example), mix.marginals
     log_odds = decoding.log_odds(tree, scores, "global")
     direction = decoding.marginals_in_tree(tree, log_odds) - marginals
     curvature = c * example.squared_norm * jnp.sum(direction**2)
     step_size = _line_search(tree, marginals, direction, jnp.sum(scores * direction), curvature)
     new = marginals + step_size * direction
     loss = choice_loss(tree, example.labels, log_odds)
-    return Update(change=c * (marginals - new), loss=loss, memory=new)
+    return Update(change=c * (marginals - new), loss=loss, memory=_Mix(new))
 
 
 def _masses(tree: Graph, marginals: jax.Array, *, root: float) -> tuple[jax.Array, ...]:
-    """The mass on a node's being on, on its being off under a parent that is on, and on both."""
+    """The mass on a node's being on, on its being off under a parent that is on, and their sum."""
     parent = of_parent(tree, marginals, root=root)
     return marginals, parent - marginals, parent
 
@@ -161,7 +171,10 @@ def _entropy(tree: Graph, marginals: jax.Array) -> jax.Array:
 def _line_search(
     tree: Graph, marginals: jax.Array, direction: jax.Array, slope: jax.Array, curvature: jax.Array
 ) -> jax.Array:
-    """The τ in (0, 1] that maximises H(marginals + τ direction) + τ slope - τ² curvature / 2."""
+    """The τ in (0, 1] that maximises H(marginals + τ direction) + τ slope - τ² curvature / 2.
+
+    It takes Newton steps within a bracket, and bisects where one would leave it.
+    """
     start, rates = _masses(tree, marginals, root=1), _masses(tree, direction, root=0)
 
     def refine(_: jax.Array, bracket: Any) -> Any:
@@ -176,27 +189,27 @@ def _line_search(
         bend = jnp.maximum(bend, 0) + curvature + _TINY
         low, high = jnp.where(rise > 0, step_size, low), jnp.where(rise > 0, high, step_size)
         newton = step_size + rise / bend
-        return (
-            low,
-            jnp.where((low <= newton) & (newton <= high), newton, jnp.sqrt(low * high)),
-            high,
-        )
+        inside = (low <= newton) & (newton <= high)
+        return low, jnp.where(inside, newton, jnp.sqrt(low * high)), high
 
-    low = jnp.float32(1e-3)
-    return jax.lax.fori_loop(0, _SEARCH_STEPS, refine, (low, jnp.float32(0.3), jnp.float32(1)))[1]
+    # H bends by at least 4 d² for each entry d of the direction, and but for the curvature the peak
+    # is at 1. That bounds it from below, and so gives a start at which the dual surely gains.
+    least_bend = 4 * jnp.max(direction**2) + _TINY
+    low = least_bend / (least_bend + curvature)
+    return jax.lax.fori_loop(0, _SEARCH_STEPS, refine, (low, low, jnp.float32(1)))[1]
 
 
-def _global_coefficients(learner: Learner, example: Example, marginals: jax.Array) -> jax.Array:
-    return _c(learner, example) * (example.labels - marginals)
+def _global_coefficients(learner: Learner, example: Example, mix: _Mix) -> jax.Array:
+    return _c(learner, example) * (example.labels - mix.marginals)
 
 
 def _global_terms(
-    learner: Learner, scores: jax.Array, example: Example, marginals: jax.Array
+    learner: Learner, scores: jax.Array, example: Example, mix: _Mix
 ) -> tuple[jax.Array, jax.Array]:
     tree, c = learner.tree, _c(learner, example)
     loss = choice_loss(tree, example.labels, decoding.log_odds(tree, scores, "global"))
-    half_norm = jnp.sum(scores * _global_coefficients(learner, example, marginals)) / 2
-    return c * loss + half_norm, c * _entropy(tree, marginals) - half_norm
+    half_norm = jnp.sum(scores * _global_coefficients(learner, example, mix)) / 2
+    return c * loss + half_norm, c * _entropy(tree, mix.marginals) - half_norm
 
 
 _RULES: dict[str, dict[str, Any]] = {

@@ -9,6 +9,7 @@ import numpy as np
 
 from hierjax.engine.learner import Learner
 from hierjax.errors import HierjaxError, check_choice, listing
+from hierjax.learners.crf import crf
 from hierjax.learners.hieron import hieron
 from hierjax.learners.hm3 import hm3
 from hierjax.learners.hrls import hrls
@@ -19,13 +20,17 @@ from hierjax.learners.transformations import serial_rows, single_label_rows
 
 @dataclasses.dataclass(frozen=True)
 class Recipe:
-    """A factory, the settings that its name stands for, and how long to train by default."""
+    """A factory, the settings that its name stands for, and how long to train by default.
+
+    `defaults` replace the factory's own, and the user may change them.
+    """
 
     factory: Callable[..., Learner]
     fixed: dict[str, Any] = dataclasses.field(default_factory=dict)
     epochs: int = 1
     tol: float | None = None
     transformation: Callable[..., tuple[np.ndarray, np.ndarray]] | None = None
+    defaults: dict[str, Any] = dataclasses.field(default_factory=dict)
 
 
 RECIPES = {
@@ -37,6 +42,10 @@ RECIPES = {
     "multihieron_batch": Recipe(multihieron, {"batch": True}, epochs=3),
     "hm3": Recipe(hm3, epochs=20, tol=0.1),
     "hm3_edge": Recipe(hm3, {"loss": "edge"}, epochs=20, tol=0.1),
+    "crf": Recipe(crf, {"normalisation": "parent"}, epochs=50, tol=0.01, defaults={"c": 30.0}),
+    "crf_global": Recipe(
+        crf, {"normalisation": "global"}, epochs=50, tol=0.01, defaults={"c": 10.0}
+    ),
     "flat_svm": Recipe(flat_svm, epochs=100, tol=0.01),
     "hsvm": Recipe(hsvm, epochs=100, tol=0.01),
     "hrls": Recipe(hrls, tol=1e-3),
@@ -56,8 +65,9 @@ def adjustable(name: str) -> dict[str, Any]:
     """The settings of a named learner that the user may change, with their defaults."""
     recipe = RECIPES[name]
     parameters = inspect.signature(recipe.factory).parameters
-    closed = {"tree", "candidates", *recipe.fixed}
-    return {key: value.default for key, value in parameters.items() if key not in closed}
+    closed = {"tree", "candidates", "optimizer", *recipe.fixed}
+    own = {key: value.default for key, value in parameters.items() if key not in closed}
+    return own | recipe.defaults
 
 
 def all_settings(name: str, given: dict[str, Any]) -> dict[str, Any]:

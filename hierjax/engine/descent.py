@@ -1,0 +1,111 @@
+"""Training on all rows at once, with an optax optimiser. An epoch is one of its steps.
+
+The objective is P = ‖W‖²/2 + c Σ weight·loss. For a convex loss, its derivatives at W are dual
+variables, and their duality gap is ‖∇P‖²/2. So `tol` means what it does for a `Dual`.
+"""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from hierjax import xla
+from hierjax.engine.epoch import Report, Rows
+from hierjax.errors import HierjaxError
+
+_SAME_VALUE = 1e-5  # relative; two programs may round one objective differently
+
+
+class Memory(NamedTuple):
+    """The optimiser's state, and the objective and its gradient at the present weights."""
+
+    optimizer: Any
+    value: jax.Array
+    gradient: jax.Array
+
+
+@dataclasses.dataclass(frozen=True)
+class Descent:
+    """A learner's `solve` that takes one step at a time, and keeps a `Memory` between them.
+
+    It compares by its fields, so learners with the same optimiser object share a compilation.
+
+    Attributes:
+        optimizer: an optax `GradientTransformation`. It sees P / (c Σ weight), which is the mean
+            loss plus a penalty, so that a learning rate suits any c and any number of rows.
+        loss: `(learner, scores [m, width], examples) -> float[m]`, differentiable in the scores.
+    """
+
+    optimizer: Any
+    loss: Callable[..., jax.Array]
+
+    def __post_init__(self) -> None:
+        if not all(callable(getattr(self.optimizer, name, None)) for name in ("init", "update")):
+            raise HierjaxError(
+                "optimizer must be an optax optimiser, such as optax.adam(0.1); "
+                f"got {self.optimizer!r}"
+            )
+
+    def start(self, rows: Rows, weights: jax.Array, earlier: Memory | None = None) -> Memory:
+        """The memory at these weights. The earlier state is kept unless the objective changed."""
+        value, gradient, _ = self._evaluate(rows, weights)
+        state = self.optimizer.init(weights)
+        if earlier is not None:
+            # A curvature that L-BFGS took from the gradients of two objectives may be negative.
+            same = jnp.isclose(value, earlier.value, rtol=_SAME_VALUE, atol=0)
+            state = jax.tree.map(functools.partial(jnp.where, same), earlier.optimizer, state)
+        return Memory(state, value, gradient)
+
+    def __call__(
+        self, rows: Rows, weights: jax.Array, memory: Memory
+    ) -> tuple[jax.Array, Memory, Report]:
+        import optax  # only here, to keep it out of the time that the command takes to start
+
+        updates, state = optax.with_extra_args_support(self.optimizer).update(
+            memory.gradient,
+            memory.optimizer,
+            weights,
+            value=memory.value,
+            grad=memory.gradient,
+            value_fn=functools.partial(self._objective, rows),
+        )
+        weights = optax.apply_updates(weights, updates)
+        value, gradient, report = self._evaluate(rows, weights)
+        # In 64-bit mode some optimisers widen their state, which a loop's carry must not do.
+        state = jax.tree.map(
+            lambda new, old: jnp.asarray(new, jnp.result_type(old)), state, memory.optimizer
+        )
+        return weights, Memory(state, value, gradient), report
+
+    def _objective(self, rows: Rows, weights: jax.Array) -> jax.Array:
+        weights = xla.pad(weights).astype(jnp.float32)
+        primal = _half_norm(rows, weights) + self._summed_loss(rows, rows.x.matmul(weights))
+        return primal / _scale(rows)
+
+    def _evaluate(self, rows: Rows, weights: jax.Array) -> tuple[jax.Array, jax.Array, Report]:
+        x, weights = rows.x, xla.pad(weights)
+        loss, slopes = jax.value_and_grad(self._summed_loss, 1)(rows, x.matmul(weights))
+        primal, residual = _half_norm(rows, weights) + loss, weights + x.transposed_matmul(slopes)
+        # The residual is ∇P in feature space. Under a kernel, the coefficients' is K times that.
+        gradient = jax.grad(lambda other: jnp.sum(x.inner(other, residual)))(weights)
+        gap = jnp.sum(residual * gradient) / 2
+        report = {"primal": primal, "dual": primal - gap}
+        report["gap"] = gap / jnp.where(primal > 0, primal, 1)
+        return primal / _scale(rows), gradient[:, : rows.learner.width] / _scale(rows), report
+
+    def _summed_loss(self, rows: Rows, scores: jax.Array) -> jax.Array:
+        learner, examples = rows.learner, rows.examples
+        losses = self.loss(learner, scores[:, : learner.width], examples)
+        return learner.settings["c"] * jnp.sum(examples.weight * losses)
+
+
+def _half_norm(rows: Rows, weights: jax.Array) -> jax.Array:
+    return jnp.sum(rows.x.inner(weights, weights)) / 2
+
+
+def _scale(rows: Rows) -> jax.Array:
+    total = rows.learner.settings["c"] * jnp.sum(rows.examples.weight)
+    return jnp.where(total > 0, total, 1)
