@@ -30,7 +30,7 @@ def factory(name: str) -> Callable[..., Learner]:
             raise HierjaxError(f"the learner {base!r} cannot be imported: {error}") from None
     else:
         recipe = RECIPES[canonical(base)]
-        function, settings = recipe.factory, recipe.fixed | settings
+        function, settings = recipe.factory, recipe.defaults | recipe.fixed | settings
     try:
         inspect.signature(function).bind_partial(None, **settings)
     except TypeError:

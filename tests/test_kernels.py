@@ -52,6 +52,8 @@ def test_values_equal_scikit_learns(kernel, reference, form):
         hierjax.flat_svm,
         hierjax.hsvm,
         hierjax.hrls,
+        hierjax.crf,
+        functools.partial(hierjax.crf, normalisation="global"),
     ],
 )
 def test_a_linear_kernel_gives_the_primal_model(factory):

@@ -23,8 +23,10 @@ X, Y = scipy.sparse.eye_array(12, format="csr"), TREE.encode(LABELS)
         hierjax.hm3(TREE, c=100.0, loss="edge", scaling="sibling"),
         hierjax.hsvm(TREE),
         hierjax.hrls(TREE),
+        hierjax.crf(TREE, c=1000.0),
+        hierjax.crf(TREE, c=1000.0, normalisation="global"),
     ],
-    ids=["hieron", "multihieron", "hm3", "hsvm", "hrls"],
+    ids=["hieron", "multihieron", "hm3", "hsvm", "hrls", "crf", "crf_global"],
 )
 def test_it_learns_in_little_memory(learner):
     def run(learner, x, y):

@@ -23,6 +23,8 @@ FACTORIES = [
     hierjax.hm3,
     functools.partial(hierjax.hm3, steps="pairwise"),
     hierjax.hsvm,
+    hierjax.crf,
+    functools.partial(hierjax.crf, normalisation="global"),
 ]
 
 

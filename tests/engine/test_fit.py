@@ -2,6 +2,7 @@ import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 import pytest
 import scipy.sparse
 
@@ -17,6 +18,10 @@ LEARNERS = {
     "hieron": hierjax.hieron(TREE),
     "multihieron_batch": hierjax.multihieron(TREE, batch=True, threshold=0.5),
     "hm3": hierjax.hm3(TREE),
+    "crf": hierjax.crf(TREE),
+    "crf_global": hierjax.crf(TREE, normalisation="global"),
+    "crf_adam": hierjax.crf(TREE, optimizer=optax.adam(0.1)),
+    "crf_lbfgs": hierjax.crf(TREE, normalisation="global", optimizer=optax.lbfgs()),
     "flat_svm": hierjax.flat_svm(TREE, loss="hinge"),
     "hsvm": hierjax.hsvm(TREE),
     "hrls": hierjax.hrls(TREE),
@@ -117,7 +122,7 @@ def test_a_learner_without_a_dual_stops_by_its_loss():
     assert result.history["updates"][result.epochs - 1] == 0
 
 
-@pytest.mark.parametrize("factory", [hierjax.hm3, hierjax.hsvm])
+@pytest.mark.parametrize("factory", [hierjax.hm3, hierjax.hsvm, hierjax.crf])
 def test_a_start_with_another_c_leads_to_the_new_optimum(factory):
     def solve(c, start=None):
         return hierjax.fit(factory(TREE, c=c), X, Y, tol=2e-3, key=KEY, start=start)

@@ -6,6 +6,7 @@ import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 import pytest
 import scipy.sparse
 
@@ -25,10 +26,13 @@ def trained(learner, x=X, **options):
     return scores, hierjax.predict(learner, result.params, x), result.epochs
 
 
+LBFGS = optax.lbfgs()
 SWEEPS = {
     "c": (lambda c: trained(hierjax.hm3(TREE, c=c), epochs=2, key=KEYS[0]), CS),
     "c with tol": (lambda c: trained(hierjax.hsvm(TREE, c=c), DENSE, tol=0.01), CS),
     "c of a solver": (lambda c: trained(hierjax.hrls(TREE, c=c)), CS),
+    "c of the crf": (lambda c: trained(hierjax.crf(TREE, c=c), tol=0.01), CS),
+    "c under optax": (lambda c: trained(hierjax.crf(TREE, c=c, optimizer=LBFGS), tol=0.01), CS),
     "threshold": (lambda t: trained(hierjax.hieron(TREE, threshold=t)), CS / 4),
     "keys": (lambda key: trained(hierjax.multihieron(TREE, batch=True), key=key), KEYS),
     "folds": (lambda weights: trained(hierjax.multihieron(TREE), weights=weights), FOLDS),

@@ -78,6 +78,15 @@ def test_reduction(experiment, tmp_path):
     assert merged["features"] == words["features"] - 2
 
 
+def test_network(experiment):
+    flags = f"--dataset={SMALL}", "--seeds=2", "--epochs=8", "--hidden=32", "--learning_rate=0.02"
+    results = experiment("network", *flags, "--batch=32", plots=["held_out_f1"])
+    assert [*results["losses"]] == ["parent", "global", "hinge", "flat"]
+    for found in results["losses"].values():
+        assert np.shape(found["held-out micro-F1"]) == (2, 8)
+        assert min(found["micro-F1"]) > 0.5
+
+
 def test_bad_input_is_a_message(experiment):
     message = experiment("hm3_paper", flagfile("hm3_wipo"), "--data_dir=nowhere", status=2)
     assert "nowhere" in message
