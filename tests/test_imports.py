@@ -8,7 +8,7 @@ from pathlib import Path
 import hierjax
 
 PACKAGE = Path(hierjax.__file__).parent
-HOST = {"cli", "datasets", "io", "model", "text", "__init__.py", "__main__.py"}
+HOST = {"cli", "datasets", "io", "model", "report", "sklearn", "text", "__init__.py", "__main__.py"}
 LIBRARIES = {"jax", "optax", "chex", "numpy", "scipy"}
 
 

@@ -16,7 +16,9 @@ from hierjax.io.corpus import Corpus
 from hierjax.io.read import read_corpus
 from hierjax.learners.transformations import NoSingleLabelRowsError
 from hierjax.model.evaluation import Truth
+from hierjax.model.model import Model
 from hierjax.model.recipes import RECIPES, adjustable, canonical
+from hierjax.model.training import train_parts
 
 USAGE = "[FILE...]"
 FLAGS = (*SOURCE, *LABELS, "test", *TRAINING, *FEATURES)
@@ -41,19 +43,20 @@ def run(files: Sequence[str], values: flags.FlagValues) -> None:
     training, test, split = _split(corpus, values)
     _warn_of_overlap(training, test)
     data = prepared(training, taxonomy, values)
-    test = fitted_to(data.pipeline, test)
+    pipeline, _ = data.encoded()
+    test = fitted_to(pipeline, test)
     truth = Truth.of(data.labels, test.labels, test.places)
 
     results = {}
     for name in tqdm.tqdm(plans, desc="comparing", unit="learner", leave=False, disable=None):
         try:
             with stopwatch() as seconds:
-                model = data.train(name, **plans[name])
+                model = Model(train_parts(data, name, **plans[name]))
         except NoSingleLabelRowsError as error:
             warn(f"{name} is left out: {error}")
             continue
         times = {"train_seconds": seconds.running, "compile_seconds": seconds.compiling}
-        figures = truth.judge(*model._judge(test.inputs))
+        figures = model._figures(truth, test.inputs)
         results[name] = figures | times | {"epochs": model.settings["epochs"]}
 
     sizes = {
@@ -70,7 +73,7 @@ def run(files: Sequence[str], values: flags.FlagValues) -> None:
     print(
         f"{counted(len(training), 'training row')} and {counted(len(test), 'test row')} "
         f"({printable(split)}); {counted(sizes['nodes'], 'node')}, "
-        f"{counted(data.pipeline.features, 'feature')}\n"
+        f"{counted(pipeline.features, 'feature')}\n"
     )
     rows = [
         [name, *(format(figures[key], form) for key, (_, form) in _COLUMNS.items())]

@@ -1,28 +1,46 @@
 """Score a saved model on labelled rows."""
 
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 from absl import flags
 
-from hierjax.cli.flags import SOURCE, model_path
-from hierjax.cli.output import print_json, table
+from hierjax.cli.flags import DECISION, SOURCE, loaded_model
+from hierjax.cli.output import print_json, say, table
 from hierjax.cli.sources import rows_for
+from hierjax.cli.targets import check_report_target
 from hierjax.errors import counted
-from hierjax.model.model import load
+from hierjax.io.corpus import Corpus
+from hierjax.model.evaluation import Truth
+from hierjax.model.model import Model
 
 USAGE = "FILE... --model=M"
-FLAGS = ("model", *SOURCE, "label_column")
+FLAGS = ("model", *SOURCE, "label_column", *DECISION, "report")
 FORMATS = ("text", "json")
 
 
 def run(files: Sequence[str], values: flags.FlagValues) -> None:
     """Of a named corpus, only the test rows are used."""
-    model = load(model_path(values))
+    model = loaded_model(values)
+    if values.report is not None:
+        check_report_target(values.report, [*files, values.model])
     corpus = rows_for(model, files, values, labels=True)
-    figures = model._evaluate(corpus.inputs, corpus.labels, corpus.places)
+    truth = Truth.of(model._parts.labels, corpus.labels, corpus.places)
+    answers = model._judge(corpus.inputs)
+    figures = truth.judge(*answers, are_probabilities=model._parts.has_probabilities)
+    if values.report is not None:
+        sources = values.dataset or ", ".join(Path(file).name for file in files)
+        title = f"{Path(values.model).name} on {sources}"
+        _write_report(values.report, title, model, corpus, truth, answers, figures)
     if values.format == "json":
         print_json(figures)
-        return
+    else:
+        print(f"{counted(len(corpus), 'row')}, {counted(len(model.hierarchy), 'node')}\n")
+        _print_tables(figures)
+
+
+def _print_tables(figures: dict[str, Any]) -> None:
     averages = [
         [
             average,
@@ -32,11 +50,36 @@ def run(files: Sequence[str], values: flags.FlagValues) -> None:
     ]
     others = {
         "average precision": figures["average_precision"],
+        "calibration error": figures.get("calibration_error"),
         "share of rows exactly right": 1 - figures["zero_one_loss"],
         "wrong nodes per row": figures["hamming_loss"],
         "path loss per row": figures["path_loss"],
         **{f"F1 at depth {depth}": f1 for depth, f1 in enumerate(figures["levelwise_f1"], 1)},
     }
-    print(f"{counted(len(corpus), 'row')}, {counted(len(model.hierarchy), 'node')}\n")
     print(table([["", "precision", "recall", "F1"], *averages]), end="\n\n")
-    print(table([[name, f"{value:.3f}"] for name, value in others.items()]))
+    print(table([[name, f"{value:.3f}"] for name, value in others.items() if value is not None]))
+
+
+def _write_report(
+    path: str, title: str, model: Model, corpus: Corpus, truth: Truth, answers: tuple, figures: dict
+) -> None:
+    from hierjax.report import Evaluation, write_report  # slow to import
+
+    on, scores = truth.widened(*answers)
+    has_ids = any(identifier is not None for identifier in corpus.ids)
+    evaluation = Evaluation(
+        hierarchy=truth.labels.hierarchy,
+        known=truth.known,
+        spellings=truth.labels.spellings,
+        truth=truth.y,
+        on=on,
+        scores=scores,
+        are_probabilities=model._parts.has_probabilities,
+        texts=corpus.inputs if corpus.is_text else None,
+        row_names=corpus.names() if has_ids else corpus.places,
+        figures=figures,
+        title=title,
+        settings={name: value for name, value in model.settings.items() if name != "trials"},
+    )
+    write_report(path, evaluation)
+    say(f"Wrote {path}.")

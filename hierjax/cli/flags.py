@@ -7,12 +7,15 @@ from absl import flags
 from hierjax.datasets import DATASETS
 from hierjax.errors import HierjaxError
 from hierjax.model.features import MERITS, OPTIONS
-from hierjax.model.recipes import DEFAULT, RECIPES
+from hierjax.model.model import Model, load
+from hierjax.model.recipes import NAMES
 from hierjax.model.support import NAMED
 
 SOURCE = ("dataset", "data_dir", "text_column", "feature_column", "id_column")
 LABELS = ("label_column", "hierarchy", "path_separator")
+DECISION = ("optimize", "min_confidence")
 SETTINGS = (
+    "budget",
     "c",
     "loss",
     "scaling",
@@ -24,7 +27,7 @@ SETTINGS = (
     "threshold",
 )
 FEATURES = OPTIONS
-TRAINING = ("learner", "seed", "epochs", "tol", *SETTINGS)
+TRAINING = ("learner", "seed", "epochs", "tol", *DECISION, *SETTINGS)
 
 text, names = flags.DEFINE_string, flags.DEFINE_list
 whole, number = flags.DEFINE_integer, flags.DEFINE_float
@@ -46,11 +49,25 @@ def define_flags() -> flags.FlagValues:
         (text, "hierarchy", None, "An edge list or OBO file; by default the labels are paths."),
         (text, "path_separator", None, "What stands between levels; by default ':' or '>'."),
         (flags.DEFINE_multi_string, "test", [], "A file of test rows; may be repeated."),
-        (names, "learner", [], f"{', '.join(RECIPES)}. train takes one ({DEFAULT}), compare many."),
-        (whole, "seed", 0, "For the order of the rows, and any random split."),
+        (names, "learner", [], f"{', '.join(NAMES)}. train takes one (auto), compare many."),
+        (
+            number,
+            "budget",
+            None,
+            "auto: about how many seconds to take on two cores; by default 60.",
+        ),
+        (text, "optimize", None, "What thresholds are for: micro, macro, balanced or exact."),
+        (number, "min_confidence", None, "Below this probability, give the parent of a label."),
+        (text, "report", None, "Also write a web page with this name."),
+        (text, "output", None, "Where to save the updated model; by default in its place."),
+        (text, "label", None, "The node to explain; by default all, or those predicted."),
+        (text, "text", None, "A text whose prediction to explain."),
+        (text, "row", None, "The row to explain: its id, or its number if it has none."),
+        (whole, "top", 10, "How many words to show; by default 10."),
+        (whole, "seed", 0, "For the order of the rows, the folds and any random split."),
         (whole, "epochs", None, "Passes over the rows: exactly, or with --tol at most."),
         (number, "tol", None, "Stop at this relative duality gap, or Hieron's mean loss."),
-        (number, "c", None, "hm3, the SVMs and hrls: the weight of the loss; by default 1."),
+        (number, "c", None, "The weight of the loss, for all but the Hieron family."),
         (text, "loss", None, "hm3: hamming or edge. The SVMs: squared_hinge or hinge."),
         (text, "scaling", None, "hm3: uniform, sibling or subtree."),
         (text, "labelings", None, "hm3: the rivals, closed or all."),
@@ -121,3 +138,8 @@ def model_path(values: flags.FlagValues) -> str:
     if not values.model:
         raise HierjaxError("name the model file with --model, as in --model=my.hjx")
     return values.model
+
+
+def loaded_model(values: flags.FlagValues) -> Model:
+    """The model of `--model`, deciding as the flags ask."""
+    return load(model_path(values))._deciding(values.optimize, values.min_confidence)

@@ -12,7 +12,7 @@ import jax
 from absl import flags
 
 import hierjax
-from hierjax.cli import compare, evaluate, inspect, predict, train
+from hierjax.cli import compare, evaluate, explain, inspect, predict, train, update
 from hierjax.cli.flags import define_flags
 from hierjax.cli.output import say
 from hierjax.errors import HierjaxError, HierjaxWarning, check_choice, suggestion
@@ -23,6 +23,8 @@ _COMMANDS: dict[str, Any] = {
     "train": train,
     "predict": predict,
     "evaluate": evaluate,
+    "explain": explain,
+    "update": update,
     "compare": compare,
 }
 

@@ -8,20 +8,20 @@ from typing import Any
 import numpy as np
 from absl import flags
 
-from hierjax.cli.flags import SOURCE, model_path
+from hierjax.cli.flags import DECISION, SOURCE, loaded_model
 from hierjax.cli.output import print_json, spreadsheet_cell
 from hierjax.cli.sources import rows_for
 from hierjax.io.corpus import Corpus
-from hierjax.model.model import Model, load
+from hierjax.model.model import Model
 
 USAGE = "FILE... --model=M"
-FLAGS = ("model", *SOURCE)
+FLAGS = ("model", *SOURCE, *DECISION)
 FORMATS = ("csv", "jsonl")
 
 
 def run(files: Sequence[str], values: flags.FlagValues) -> None:
     """Prints one row for each row that is read, in order."""
-    model = load(model_path(values))
+    model = loaded_model(values)
     corpus = rows_for(model, files, values, labels=False)
     predictions = zip(corpus.ids, _scored_labels(model, corpus), strict=True)
     if values.format == "jsonl":

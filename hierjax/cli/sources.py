@@ -13,8 +13,8 @@ from hierjax.io.corpus import Columns, Corpus
 from hierjax.io.read import Taxonomy, declared_taxonomy, read_corpus, read_taxonomy
 from hierjax.model.model import Model
 from hierjax.model.pipeline import Pipeline, UsedColumns
+from hierjax.model.prepared import Prepared, prepare
 from hierjax.model.table import TableEncoder
-from hierjax.model.train import Prepared, prepare
 
 
 def columns_of(values: flags.FlagValues) -> Columns:
@@ -42,7 +42,7 @@ def prepared(corpus: Corpus, taxonomy: Taxonomy | None, values: flags.FlagValues
 
 
 def rows_for(
-    model: Model, files: Sequence[str], values: flags.FlagValues, *, labels: bool
+    model: Model, files: Sequence[str], values: flags.FlagValues, *, labels: bool, test: bool = True
 ) -> Corpus:
     """Rows to apply a model to, by default from the columns that it was trained on."""
     earlier, pipeline = model._parts.columns, model._parts.pipeline
@@ -53,7 +53,7 @@ def rows_for(
         earlier_features=_table_columns(pipeline),
         need_labels=labels,
     )
-    return fitted_to(pipeline, _read(files, values, columns, test=True)[0])
+    return fitted_to(pipeline, _read(files, values, columns, test)[0])
 
 
 def _table_columns(pipeline: Pipeline) -> Sequence[str]:

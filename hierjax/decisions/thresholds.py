@@ -1,9 +1,9 @@
 """Where to cut calibrated probabilities, for each thing that a user may want to be high.
 
-F1 is 2 hits / (predicted + true). A further cell of probability p raises its expected value just if
-p > F1 / 2 (Lipton, Elkan and Naryanaswamy). Here hits and true cells are counted as the sums of
-their probabilities, not from the labels. So even a node with one training row gets a steady
-threshold, from what the calibrator has learnt on all nodes.
+F1 is 2 hits / (predicted + true). A further cell of probability p adds 2 p above and 1 below, and so
+raises it just if p > F1 / 2. Here hits and true cells are counted as the sums of their
+probabilities, not from the labels. So even a node with one training row gets a steady threshold,
+from what the calibrator has learnt on all nodes.
 """
 
 import dataclasses
@@ -21,7 +21,19 @@ from hierjax.xla import Array
 _MACRO_SHARES = {"micro": 0.0, "macro": 1.0, "balanced": 0.5}
 OBJECTIVES = (*_MACRO_SHARES, "exact")
 _ROUNDS = 12
-_EXACT_CUTS = (0.5, 0.55, 0.45, 0.6, 0.4, 0.65, 0.35, 0.7, 0.3, 0.8, 0.9)  # the first of equals wins
+_EXACT_CUTS = (
+    0.5,
+    0.55,
+    0.45,
+    0.6,
+    0.4,
+    0.65,
+    0.35,
+    0.7,
+    0.3,
+    0.8,
+    0.9,
+)  # the first of equals wins
 
 
 @jax.tree_util.register_dataclass
@@ -37,11 +49,10 @@ class Rule:
     thresholds: Array
     obliged: Array
 
-    def widened(self, nodes: int, threshold: float) -> "Rule":
-        """With further nodes at the end, which have this threshold."""
+    def widened(self, nodes: int) -> "Rule":
+        """With further nodes at the end, which get the median threshold."""
         new = nodes - len(self.thresholds)
-        thresholds = np.pad(self.thresholds, (0, new), constant_values=threshold)
-        return Rule(thresholds, np.pad(self.obliged, (0, new)))
+        return Rule(np.pad(self.thresholds, (0, new), "median"), np.pad(self.obliged, (0, new)))
 
 
 @jax.jit

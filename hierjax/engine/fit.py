@@ -93,14 +93,28 @@ def _check_kinds(learner: Any, key: Any, tol: Any, start: Any) -> None:
 
 
 def epoch_by_epoch(
-    learner: Learner, x: Features, y: Any, key: jax.Array | None, weights: Any, tol: float | None
+    learner: Learner,
+    x: Features,
+    y: Any,
+    key: jax.Array | None,
+    weights: Any,
+    tol: float | None,
+    earlier: tuple[Params, int] | None = None,
 ) -> Iterator[tuple[State, str, float]]:
     """`fit` without end, for a caller that shows progress and stops when it likes.
 
     After each epoch it yields the state, and the name and value of the figure that `tol` is for.
+
+    `earlier` holds the parameters that other rows gave, and their number of steps. The penalty of a
+    dual learner is then on the distance from those, and its duality gap means nothing.
     """
     examples = as_examples(learner.tree, x, y, weights)
     state, figure = _first_state(learner, x, examples), _reported(learner, tol)[0]
+    if earlier is not None:
+        params, steps = earlier
+        survey = jax.tree.map(jnp.logical_or, state.survey, params.survey)
+        changes = {"weights": params.weights, "survey": survey, "steps": jnp.int32(steps)}
+        state = dataclasses.replace(state, **changes)
     while True:
         state, report = _next_state(learner, x, examples, state, key, tol)
         yield state, figure, float(report[figure])

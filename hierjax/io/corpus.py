@@ -152,6 +152,10 @@ class Corpus:
             return "a table"
         return "features" if scipy.sparse.issparse(self.inputs) else "texts"
 
+    def names(self) -> list[str]:
+        """Each row's id, or else its number from 1."""
+        return [str(row if name is None else name) for row, name in enumerate(self.ids, 1)]
+
     def empty_rows(self) -> list[int]:
         """The rows without text, or without features."""
         if self.is_text:

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse
 
 from hierjax.engine.features import check_matrix
-from hierjax.engine.inputs import as_labels
+from hierjax.engine.inputs import as_labels, as_weights
 from hierjax.errors import HierjaxError
 from hierjax.hierarchy.named import Hierarchy
 from hierjax.io.corpus import labels_in_cell
@@ -161,3 +161,18 @@ def _row_labels(row: Any, number: int) -> list[Hashable]:
 def row_numbers(rows: Sized) -> list[str]:
     """The places of rows that come from no file."""
     return [f"row {row}" for row in range(len(rows))]
+
+
+def weighted_rows(inputs: Any, y: np.ndarray, weights: Any) -> tuple[Any, np.ndarray, np.ndarray]:
+    """The inputs, labels and checked weights of the rows whose weight is above 0."""
+    try:
+        numbers = None if weights is None else np.asarray(weights, float)
+    except (TypeError, ValueError):
+        raise HierjaxError(f"weights must be a number for each row; got {weights!r:.60}") from None
+    weights = as_weights(numbers, len(y))
+    if weights.all():
+        return inputs, y, weights
+    if not len(kept := np.flatnonzero(weights)):
+        raise HierjaxError("every row has the weight 0")
+    inputs = [inputs[row] for row in kept] if isinstance(inputs, list) else inputs[kept]
+    return inputs, y[kept], weights[kept]

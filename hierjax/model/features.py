@@ -34,13 +34,27 @@ _CONSTANT = 0.5
 _MOST_CELLS_TO_SCALE = 1 << 29
 
 
-def fit_pipeline(
-    inputs: Any, tree: Graph, y: np.ndarray, *, constant: float = _CONSTANT, **options: Any
-) -> tuple[Pipeline, Any]:
+def fit_pipeline(inputs: Any, tree: Graph, y: np.ndarray, **options: Any) -> tuple[Pipeline, Any]:
     """A pipeline for inputs that have been through `as_inputs`, and what it makes of them.
 
     The options are those that `train` documents. One that is None keeps its default.
     """
+    pipeline, x = fit_encoding(inputs, tree, y, **options)
+    return pipeline, pipeline.finished(x)
+
+
+def texts_or_features(inputs: Any, options: dict[str, Any]) -> Any:
+    """The inputs, but as a list if they are a table of one column that stands for texts."""
+    for_text = any(options.get(name) is not None for name in TEXT_OPTIONS)
+    if isinstance(inputs, Frame) and (for_text or is_free_text(inputs)):
+        return only_texts(inputs) or inputs
+    return inputs
+
+
+def fit_encoding(
+    inputs: Any, tree: Graph, y: np.ndarray, *, constant: float = _CONSTANT, **options: Any
+) -> tuple[Pipeline, Any]:
+    """`fit_pipeline`, with the rows left unfinished."""
     options = {name: value for name, value in options.items() if value is not None}
     of_text, of_kernel = (
         {name: options[name] for name in names if name in options}
@@ -49,8 +63,7 @@ def fit_pipeline(
     kernel, scale = options.get("kernel"), options.pop("scale", None)
     if not isinstance(scale, bool | np.bool_ | None):
         raise HierjaxError(f"scale must be True or False; got {scale!r}")
-    if isinstance(inputs, Frame) and (of_text or is_free_text(inputs)):
-        inputs = only_texts(inputs) or inputs
+    inputs = texts_or_features(inputs, options)
     if of_kernel and kernel is None:
         raise HierjaxError(f"{listing(of_kernel)} needs a kernel")
     if kernel == "precomputed":
@@ -65,7 +78,7 @@ def fit_pipeline(
         pipeline, x = _reduced(pipeline, x, tree, y, reduce, size)
     if kernel is not None:
         pipeline = dataclasses.replace(pipeline, support=Support.of(kernel, x, of_kernel))
-    return pipeline, pipeline.finished(x)
+    return pipeline, x
 
 
 def _reduced(

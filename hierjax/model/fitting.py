@@ -49,6 +49,10 @@ class Fitted:
             return hieron(tree, threshold=self.settings["threshold"])
         return self.learner(tree)
 
+    def noting(self, facts: dict[str, Any]) -> "Fitted":
+        """With these in its record."""
+        return dataclasses.replace(self, record=self.record | facts)
+
     def without_idle_rows(self) -> tuple[np.ndarray, "Fitted"]:
         """Under a kernel: the training rows that have any weight, and the fit on those alone."""
         weights = np.asarray(self.params.weights)
@@ -63,6 +67,8 @@ def fit_named(
     x: Any,
     y: np.ndarray,
     *,
+    weights: np.ndarray | None = None,
+    earlier: tuple[Params, int] | None = None,
     seed: int = 0,
     epochs: int | None = None,
     tol: float | None = None,
@@ -72,16 +78,11 @@ def fit_named(
 ) -> Fitted:
     """Trains the learner with this name. See `train` for the arguments.
 
-    With `is_kernel`, x is the kernel matrix of the rows.
+    With `is_kernel`, x is the kernel matrix of the rows. `earlier` is as in `epoch_by_epoch`.
     """
     name = canonical(name)
     recipe, settings = RECIPES[name], all_settings(name, given)
-    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
-        raise HierjaxError(f"seed must be a whole number from 0 to 2**32 - 1; got {seed!r}")
-    if epochs is not None and (not isinstance(epochs, int | np.integer) or epochs < 1):
-        raise HierjaxError(f"epochs must be a whole number, at least 1; got {epochs!r}")
-    if tol is not None and not (isinstance(tol, numbers.Real) and tol >= 0):
-        raise HierjaxError(f"tol must be a number, at least 0; got {tol!r}")
+    check_running(seed, epochs, tol)
     asked_tol = tol
     if epochs is None:
         epochs, tol = (recipe.epochs, recipe.tol) if tol is None else (1000, tol)
@@ -96,9 +97,10 @@ def fit_named(
         rows = order[rows]
         chosen, key = x[np.ix_(rows, rows)] if is_kernel else x[rows], None
     features = kernels.precomputed(chosen) if is_kernel else as_features(chosen)
+    of_rows = np.ones(len(rows)) if weights is None else weights[rows]
 
-    def run(title: str, weights: np.ndarray | None) -> tuple[Params, int, str, float]:
-        steps = epoch_by_epoch(learner, features, labels, key, weights, tol)
+    def run(title: str, weights: np.ndarray) -> tuple[Params, int, str, float]:
+        steps = epoch_by_epoch(learner, features, labels, key, weights, tol, earlier)
         params, ran, figure, value = _follow(steps, epochs, tol, title if progress else None)
         if is_kernel:  # Each copy of a row gives its coefficients back to the original.
             merged = jax.ops.segment_sum(params.weights, rows, len(y))
@@ -106,19 +108,29 @@ def fit_named(
         return params, ran, figure, value
 
     def levels_on(held_out: np.ndarray) -> jax.Array:
-        trial, *_ = run(f"{name}, for its threshold", ~np.isin(rows, held_out))
+        trial, *_ = run(f"{name}, for its threshold", of_rows * ~np.isin(rows, held_out))
         return _entry_levels(tree, scores(hieron(tree), trial, x[held_out]))
 
     if "threshold" in settings and "threshold" not in given and len(y) >= _FOLDS:
         folds = _held_out_folds(order, len(tree))
         levels = np.concatenate([levels_on(fold) for fold in folds])
         settings["threshold"] = best_threshold(levels, y[folds.ravel()])
-    params, ran, figure, value = run(name, None)
+    params, ran, figure, value = run(name, of_rows)
     if asked_tol is not None and value > asked_tol:
         warn(f"{name} missed tol={tol} after {counted(ran, 'epoch')}: its {figure} is {value:.3g}")
     figure = {"loss": "mean_loss"}.get(figure, figure)  # `loss` is a setting
     record = {"learner": name, "seed": int(seed), "rows": len(y), "epochs": ran, figure: value}
     return Fitted(recipe.factory.__name__, settings, params, record)
+
+
+def check_running(seed: Any, epochs: Any, tol: Any) -> None:
+    """Raises unless these are as `train` wants them."""
+    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
+        raise HierjaxError(f"seed must be a whole number from 0 to 2**32 - 1; got {seed!r}")
+    if epochs is not None and (not isinstance(epochs, int | np.integer) or epochs < 1):
+        raise HierjaxError(f"epochs must be a whole number, at least 1; got {epochs!r}")
+    if tol is not None and not (isinstance(tol, numbers.Real) and tol >= 0):
+        raise HierjaxError(f"tol must be a number, at least 0; got {tol!r}")
 
 
 def _follow(

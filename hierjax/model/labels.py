@@ -76,22 +76,28 @@ class LabelSpace:
             found = {child for parent in found for child in self._children[parent, name]}
         return found
 
+    def column_by_any_name(self, label: Hashable) -> int:
+        """The one column that a label means. For a question, a node's bare name will do."""
+        if not self.find(label) and (named := self._by_name.get(normal(label))):
+            return self._the_one(label, named, "")
+        return self._the_one(label, self.find(label), "")
+
     def _columns(self, rows: Rows, places: Sequence[str]) -> dict[Hashable, int]:
         columns: dict[Hashable, int] = {}
         for row, place in zip(rows, places, strict=True):
             for label in row:
                 if label not in columns:
-                    columns[label] = self._column(label, place)
+                    columns[label] = self._the_one(label, self.find(label), f"{place}: ")
         return columns
 
-    def _column(self, label: Hashable, place: str) -> int:
-        found, tree = self.find(label), self.hierarchy
+    def _the_one(self, label: Hashable, found: set[int], place: str) -> int:
+        tree = self.hierarchy
         if not found:
             hint = suggestion(str(written(label)), {*map(str, tree.ids), *tree.names})
-            raise HierjaxError(f"{place}: the hierarchy has no label {written(label)!r}{hint}")
+            raise HierjaxError(f"{place}the hierarchy has no label {written(label)!r}{hint}")
         if len(found) > 1:
             meanings = listing(tree.ids[column] for column in sorted(found))
-            raise HierjaxError(f"{place}: the label {written(label)!r} may mean any of {meanings}")
+            raise HierjaxError(f"{place}the label {written(label)!r} may mean any of {meanings}")
         return min(found)
 
     @functools.cached_property

@@ -1,30 +1,28 @@
 """A trained model, from inputs to named labels."""
 
-import functools
-from collections.abc import Iterator, Sequence
-from typing import Any
+import copy
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any, Self
 
-import jax
 import numpy as np
 
-from hierjax import xla
-from hierjax.engine.learner import Learner
-from hierjax.engine.predict import scores
+from hierjax.errors import HierjaxError
 from hierjax.hierarchy.named import Hierarchy
-from hierjax.hierarchy.passes import close
 from hierjax.io.files import PathLike
-from hierjax.model import saving
+from hierjax.model import explaining, saving
 from hierjax.model.arguments import as_inputs, as_label_rows, count_rows, row_numbers
 from hierjax.model.evaluation import Truth
-from hierjax.model.support import filled_up
-
-_CELLS_AT_ONCE = 1 << 22
+from hierjax.model.parts import Parts
+from hierjax.model.updating import updated
 
 
 class Model:
-    """What `train` and `load` return. Inputs are texts, a table or a matrix, as in training."""
+    """What `train` and `load` return. Inputs are texts, a table or a matrix, as in training.
 
-    def __init__(self, parts: saving.Parts) -> None:
+    Where a method takes `optimize` or `min_confidence`, they replace those of `train` for that call.
+    """
+
+    def __init__(self, parts: Parts) -> None:
         self._parts = parts
 
     def __repr__(self) -> str:
@@ -37,64 +35,115 @@ class Model:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """The learner's name and settings, any kernel's, and how the training ended."""
-        fitted, pipeline = self._parts.fitted, self._parts.pipeline
-        settings = fitted.record | fitted.settings
-        if support := pipeline.support:
+        """The learner's name and settings, any kernel's, and how the training went."""
+        parts = self._parts
+        settings = parts.fitted.record | parts.fitted.settings
+        if support := parts.pipeline.support:
             settings |= {"kernel": support.kernel, **support.arguments}
-            settings |= {"support_rows": pipeline.width}
-        return settings
+            settings |= {"support_rows": parts.pipeline.width}
+        if parts.calibration:
+            settings["optimize"] = parts.calibration.objective
+        if parts.min_confidence:
+            settings["min_confidence"] = parts.min_confidence
+        return copy.deepcopy(settings)
 
-    def predict(self, inputs: Any) -> list[list[Any]]:
+    def predict(
+        self, inputs: Any, *, optimize: str | None = None, min_confidence: float | None = None
+    ) -> list[list[Any]]:
         """Each row's most specific labels, spelled as in training. A row may get none."""
-        return [row for on, _ in self._apply(inputs) for row in self._parts.labels.decode(on)]
+        answers = self._deciding(optimize, min_confidence)._apply(inputs)
+        return [row for on, _ in answers for row in self._parts.labels.decode(on)]
 
     def scores(self, inputs: Any) -> np.ndarray:
         """float[m, k], where higher is surer and no child is above a parent.
 
-        They are not probabilities. A node that the model can never predict may score -inf.
+        They are the `probabilities`, if the model has those. If not, a node that the model can
+        never predict may score -inf.
         """
         return self._judge(inputs)[1]
 
-    def evaluate(self, inputs: Any, labels: Any) -> dict[str, Any]:
+    def probabilities(self, inputs: Any) -> np.ndarray:
+        """float[m, k]. They need "auto", a CRF, or any learner trained with `optimize`."""
+        self._parts.check_probabilities("a probability")
+        return self.scores(inputs)
+
+    def evaluate(
+        self,
+        inputs: Any,
+        labels: Any,
+        *,
+        optimize: str | None = None,
+        min_confidence: float | None = None,
+    ) -> dict[str, Any]:
         """`micro_f1`, `macro_f1`, `average_precision` and more, over all nodes.
 
         A label that training did not have counts as missed, unless the hierarchy was given: then
         it is an error.
         """
+        model, inputs = self._deciding(optimize, min_confidence), as_inputs(inputs)
+        rows = as_label_rows(labels, count_rows(inputs), self.hierarchy)
+        return model._figures(Truth.of(self._parts.labels, rows, row_numbers(rows)), inputs)
+
+    def top_features(self, label: Hashable, *, top: int = 10) -> dict[str, float]:
+        """The terms or features that speak most for a node, with their linear weights."""
+        return explaining.top_features(self._parts, self._column(label), _checked_top(top))
+
+    def explain(
+        self, inputs: Any, *, label: Hashable | None = None, top: int = 10
+    ) -> list[dict[Any, dict[str, float]]]:
+        """For each row and each of its predicted labels, or else `label`: the words behind it.
+
+        A word's number is how far the node's score falls without it, in log-odds if the model has
+        probabilities. For a table, it is the fall with a feature at its mean.
+        """
+        asked, top = None if label is None else [self._column(label)], _checked_top(top)
+        inputs, space, found = self._accepted(inputs), self._parts.labels, []
+        for row, labels in enumerate(self.predict(inputs)):
+            nodes = asked or [*map(space.spellings.index, labels)]
+            effects = explaining.effects(self._parts, inputs[row : row + 1], nodes, top)
+            found.append(dict(zip((space.spellings[at] for at in nodes), effects, strict=True)))
+        return found
+
+    def update(self, inputs: Any, labels: Any, *, weights: Any = None) -> Self:
+        """Learns from further rows, which may have new words and labels. Returns this model.
+
+        New nodes get columns after the earlier ones. If the rows are refused, nothing changes.
+        """
         inputs = as_inputs(inputs)
         rows = as_label_rows(labels, count_rows(inputs), self.hierarchy)
-        return self._evaluate(inputs, rows, row_numbers(rows))
+        return self._update(inputs, rows, row_numbers(rows), weights)
 
     def save(self, path: PathLike) -> None:
         """Writes one file, whole or not at all, which later versions of hierjax will open."""
         saving.save_parts(path, self._parts)
 
-    @functools.cached_property
-    def _learner(self) -> Learner:
-        return self._parts.fitted.predictor(self.hierarchy)
+    def _update(self, inputs: Any, rows: Sequence, places: Sequence[str], weights: Any) -> Self:
+        self._parts = updated(self._parts, as_inputs(inputs), rows, places, weights)
+        return self
 
-    def _evaluate(self, inputs: Any, rows: Sequence, places: Sequence[str]) -> dict[str, Any]:
-        return Truth.of(self._parts.labels, rows, places).judge(*self._judge(inputs))
+    def _deciding(self, optimize: str | None, min_confidence: float | None) -> "Model":
+        return Model(self._parts.deciding(optimize, min_confidence))
+
+    def _column(self, label: Hashable) -> int:
+        return self._parts.labels.column_by_any_name(label)
+
+    def _figures(self, truth: Truth, inputs: Any) -> dict[str, Any]:
+        return truth.judge(*self._judge(inputs), are_probabilities=self._parts.has_probabilities)
 
     def _judge(self, inputs: Any) -> tuple[np.ndarray, np.ndarray]:
         nothing = np.zeros((0, len(self.hierarchy)), np.float32)
         on, confidence = zip((nothing > 0, nothing), *self._apply(inputs), strict=True)
         return np.concatenate(on), np.concatenate(confidence)
 
+    def _accepted(self, inputs: Any) -> Any:
+        inputs = as_inputs(inputs)
+        return self._parts.pipeline.accepted(inputs) if count_rows(inputs) else inputs
+
     def _apply(self, inputs: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The closed predictions and their confidences, for a bounded number of rows at a time."""
-        inputs = as_inputs(inputs)
-        if count_rows(inputs):
-            inputs = self._parts.pipeline.accepted(inputs)
-        most = min(xla.bucket(_CELLS_AT_ONCE // len(self.hierarchy)), 1024)
-        size = min(most, xla.bucket(count_rows(inputs)))
-        for start in range(0, count_rows(inputs), size):
-            x = self._parts.pipeline.transform(inputs[start : start + size])
-            values = scores(self._learner, self._parts.fitted.params, filled_up(x, size))
-            results = _decide(self._learner, values)
-            on, confidence = (np.asarray(result)[: x.shape[0]] for result in results)
-            yield on, confidence
+        inputs, parts = self._accepted(inputs), self._parts
+        for rows, size in parts.blocks(count_rows(inputs)):
+            yield parts.judge(parts.pipeline.encoded(inputs[rows]), size)
 
 
 def load(path: PathLike) -> Model:
@@ -102,6 +151,7 @@ def load(path: PathLike) -> Model:
     return Model(saving.load_parts(path))
 
 
-@jax.jit
-def _decide(learner: Learner, values: jax.Array) -> tuple[jax.Array, jax.Array]:
-    return close(learner.tree, learner.decode(learner, values)), learner.confidence(learner, values)
+def _checked_top(top: Any) -> int:
+    if not isinstance(top, int | np.integer) or top < 1:
+        raise HierjaxError(f"top must be a whole number, at least 1; got {top!r}")
+    return int(top)

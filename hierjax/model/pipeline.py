@@ -14,6 +14,7 @@ from hierjax.model.arguments import as_matrix, only_texts
 from hierjax.model.embedded import Embedded
 from hierjax.model.support import Support
 from hierjax.model.table import TableEncoder
+from hierjax.text.emphasis import Emphasis
 from hierjax.text.tfidf import Tfidf, unit_rows
 
 
@@ -45,12 +46,16 @@ Encoder = Tfidf | Embedded | UsedColumns | TableEncoder
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Pipeline:
-    """An encoder, perhaps a projection and a kernel, and a constant that gives each node a bias."""
+    """An encoder and perhaps a projection, which encode rows; then what finishes them for a learner.
+
+    That is perhaps a kernel or an emphasis, and a constant that gives each node a bias.
+    """
 
     encoder: Encoder
     constant: float
     basis: np.ndarray | None = None
     support: Support | None = None
+    emphasis: Emphasis | None = None
 
     @property
     def takes_text(self) -> bool:
@@ -85,7 +90,7 @@ class Pipeline:
     def width(self) -> int:
         """The number of columns that come out."""
         if self.support is None:
-            return self.features
+            return self.features if self.emphasis is None else len(self.emphasis.columns) + 1
         return self.features - 1 if self.support.rows is None else self.support.rows.shape[0]
 
     def accepted(self, inputs: Any) -> Any:
@@ -108,7 +113,11 @@ class Pipeline:
 
     def transform(self, inputs: Any) -> Any:
         """Features, or kernel values, for inputs that have been through `as_inputs`."""
-        return self.finished(self.projected(self.encoder.transform(self.accepted(inputs))))
+        return self.finished(self.encoded(inputs))
+
+    def encoded(self, inputs: Any) -> Any:
+        """The same, before they are finished."""
+        return self.projected(self.encoder.transform(self.accepted(inputs)))
 
     def projected(self, x: Any) -> Any:
         """Encoded rows in the latent basis, if there is one. Texts keep a length of 1."""
@@ -120,6 +129,7 @@ class Pipeline:
         """x with the constant as its last column, which under a kernel adds its square."""
         if self.support is not None:
             return self.support.transform(x) + np.float32(self.constant**2)
+        x = x if self.emphasis is None else self.emphasis.transform(x)
         column = np.full((x.shape[0], 1), self.constant, np.float32)
         if scipy.sparse.issparse(x):
             return scipy.sparse.hstack([x, scipy.sparse.csr_array(column)], format="csr")

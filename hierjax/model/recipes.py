@@ -51,18 +51,21 @@ RECIPES = {
     "hrls": Recipe(hrls, tol=1e-3),
 }
 FACTORIES = {recipe.factory.__name__: recipe.factory for recipe in RECIPES.values()}
-DEFAULT = "hsvm"
+AUTO = "auto"
+NAMES = (AUTO, *RECIPES)
 
 
 def canonical(name: str) -> str:
-    """A learner's name as `RECIPES` spells it."""
+    """A learner's name as `NAMES` spells it."""
     name = name.lower().replace("-", "_") if isinstance(name, str) else name
-    check_choice("learner", name, RECIPES)
+    check_choice("learner", name, NAMES)
     return name
 
 
 def adjustable(name: str) -> dict[str, Any]:
     """The settings of a named learner that the user may change, with their defaults."""
+    if name == AUTO:
+        return {"c": None, "budget": None}
     recipe = RECIPES[name]
     parameters = inspect.signature(recipe.factory).parameters
     closed = {"tree", "candidates", "optimizer", *recipe.fixed}
@@ -72,8 +75,16 @@ def adjustable(name: str) -> dict[str, Any]:
 
 def all_settings(name: str, given: dict[str, Any]) -> dict[str, Any]:
     """Every argument of the factory, so that a saved model does not depend on later defaults."""
-    defaults = adjustable(name)
-    if unknown := sorted(given.keys() - defaults.keys()):
-        raise HierjaxError(f"{name} has no setting {listing(unknown)}; it has {listing(defaults)}")
+    check_settings(name, given)
     plain = {key: np.asarray(value).tolist() for key, value in given.items()}
-    return defaults | plain | RECIPES[name].fixed
+    return adjustable(name) | plain | RECIPES[name].fixed
+
+
+def check_settings(name: str, given: dict[str, Any]) -> None:
+    """Raises if the learner lacks one of them."""
+    if unknown := sorted(given.keys() - (known := adjustable(name)).keys()):
+        others = [other for other in NAMES if {*unknown} <= adjustable(other).keys()]
+        hint = f". Name a learner that has it: {listing(others)}" if others else ""
+        raise HierjaxError(
+            f"{name} has no setting {listing(unknown)}; it has {listing(known)}{hint}"
+        )

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import scipy.sparse
@@ -14,6 +15,7 @@ from hierjax.model.support import NAMED, Support
 from hierjax.model.table import TableEncoder
 from hierjax.text.analysis import Analysis
 from hierjax.text.embedding import Embedder
+from hierjax.text.emphasis import Emphasis
 from hierjax.text.tfidf import Tfidf
 
 TYPES = (
@@ -24,6 +26,7 @@ TYPES = (
     "table",
     "projection",
     "kernel",
+    "emphasis",
     "constant",
 )
 _TABLES = ("abbreviations", "thesaurus")
@@ -45,6 +48,8 @@ def components(pipeline: Pipeline) -> Iterator[Component]:
         yield Component("projection", tensors={"basis": pipeline.basis})
     if pipeline.support is not None:
         yield _kernel_component(pipeline.support)
+    if pipeline.emphasis is not None:
+        yield Component("emphasis", tensors=vars(pipeline.emphasis))
     yield Component("constant", settings={"value": pipeline.constant})
 
 
@@ -75,30 +80,41 @@ def _kernel_component(support: Support) -> Component:
             "a model with a kernel of your own cannot be saved, since a model file holds no code; "
             "name a built-in kernel, or train on your kernel's values with kernel='precomputed'"
         )
-    rows, tensors = support.rows, {}
-    if scipy.sparse.issparse(rows):
-        tensors = {
-            "starts": rows.indptr.astype(np.int64),
-            "columns": rows.indices.astype(np.int32),
-            "values": rows.data.astype(np.float32),
-        }
-    elif rows is not None:
-        tensors = {"rows": rows.astype(np.float32)}
+    tensors = {} if support.rows is None else matrix_tensors(support.rows)
     return Component("kernel", 1, {"name": support.kernel, "arguments": support.arguments}, tensors)
+
+
+def matrix_tensors(x: Any, prefix: str = "") -> dict[str, np.ndarray]:
+    """A dense matrix as one tensor, or a sparse one as the three of CSR."""
+    if not scipy.sparse.issparse(x):
+        return {f"{prefix}rows": x.astype(np.float32)}
+    x = x.tocsr()
+    return {
+        f"{prefix}starts": x.indptr.astype(np.int64),
+        f"{prefix}columns": x.indices.astype(np.int32),
+        f"{prefix}values": x.data.astype(np.float32),
+    }
+
+
+def matrix_from(tensors: dict[str, np.ndarray], width: int, prefix: str = "") -> Any:
+    """The inverse of `matrix_tensors`; None if there is no matrix."""
+    if f"{prefix}starts" not in tensors:
+        return tensors.get(f"{prefix}rows")
+    entries = tuple(tensors[prefix + name].copy() for name in ("values", "columns", "starts"))
+    x = scipy.sparse.csr_array(entries, (len(entries[2]) - 1, width))
+    x.check_format()
+    return x
 
 
 def pipeline(found: dict[str, Component]) -> Pipeline:
     """The pipeline that the components of a file describe."""
     basis = found["projection"].tensors["basis"] if "projection" in found else None
-    steps = Pipeline(_encoder(found), found["constant"].settings["value"], basis)
+    emphasis = Emphasis(**found["emphasis"].tensors) if "emphasis" in found else None
+    steps = Pipeline(_encoder(found), found["constant"].settings["value"], basis, None, emphasis)
     if "kernel" not in found:
         return steps
-    settings, tensors = found["kernel"].settings, found["kernel"].tensors
-    rows = tensors.get("rows")
-    if "starts" in tensors:
-        entries = tuple(tensors[name].copy() for name in ("values", "columns", "starts"))
-        rows = scipy.sparse.csr_array(entries, (len(tensors["starts"]) - 1, steps.features - 1))
-        rows.check_format()
+    settings = found["kernel"].settings
+    rows = matrix_from(found["kernel"].tensors, steps.features - 1)
     if rows is not None:
         NAMED[settings["name"]](**settings["arguments"])  # raises now, and not at prediction
     return dataclasses.replace(

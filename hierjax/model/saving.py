@@ -4,8 +4,6 @@ A component's type and version fix its meaning for good. To change one, add a ve
 reading the old. `docs/model-file.md` lists them.
 """
 
-import dataclasses
-
 import jax
 import numpy as np
 
@@ -13,30 +11,20 @@ from hierjax import xla
 from hierjax.engine.predict import weight_matrix
 from hierjax.engine.state import Params
 from hierjax.errors import HierjaxError
+from hierjax.exemplars.store import SCORES
 from hierjax.hierarchy.graph import build_graph
 from hierjax.hierarchy.named import Hierarchy
 from hierjax.io.corpus import Columns
 from hierjax.io.files import PathLike
 from hierjax.io.model_file import Component, pack, read_components, unpack, write_components
-from hierjax.model import saved_pipeline
+from hierjax.model import saved_ensemble, saved_pipeline
 from hierjax.model.fitting import Fitted
 from hierjax.model.labels import LabelSpace
-from hierjax.model.pipeline import Pipeline
+from hierjax.model.parts import Parts
 from hierjax.model.recipes import FACTORIES
 
-_VERSIONS = dict.fromkeys(
-    ["hierarchy", "labels", *saved_pipeline.TYPES, "learner", "decision", "training"], 1
-)
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class Parts:
-    """All that a model consists of. `columns` are those of the file that it was trained on."""
-
-    labels: LabelSpace
-    pipeline: Pipeline
-    fitted: Fitted
-    columns: Columns
+_OWN_TYPES = ("hierarchy", "labels", "learner", "decision", "min_confidence", "training")
+_VERSIONS = dict.fromkeys([*_OWN_TYPES, *saved_pipeline.TYPES, *saved_ensemble.TYPES], 1)
 
 
 def save_parts(path: PathLike, parts: Parts) -> None:
@@ -78,6 +66,12 @@ def save_parts(path: PathLike, parts: Parts) -> None:
         Component("decision", settings=decision),
         Component("training", settings={"record": fitted.record, **columns}),
     ]
+    if parts.exemplars is not None:
+        components.append(saved_ensemble.exemplars_component(parts.exemplars))
+    if parts.calibration is not None:
+        components += saved_ensemble.calibration_components(parts.calibration)
+    if parts.min_confidence:
+        components.append(Component("min_confidence", settings={"value": parts.min_confidence}))
     write_components(path, components)
 
 
@@ -121,7 +115,13 @@ def _assemble(found: dict[str, Component]) -> Parts:
     if weights.shape != (pipeline.width, fitted.learner(tree).width):
         raise ValueError(f"weights of shape {weights.shape}")
     columns = Columns(training.settings["text_columns"], training.settings["label_columns"])
-    return Parts(space, pipeline, fitted, columns)
+    stored, calibration = None, None
+    if "exemplars" in found:
+        stored = saved_ensemble.exemplars(found["exemplars"], pipeline.features - 1, len(tree))
+    if stored or "calibrator" in found:
+        calibration = saved_ensemble.calibration(found, 1 + SCORES * bool(stored), len(tree))
+    least = found["min_confidence"].settings["value"] if "min_confidence" in found else None
+    return Parts(space, pipeline, fitted, columns, stored, calibration).deciding(None, least)
 
 
 def _hierarchy(component: Component) -> Hierarchy:

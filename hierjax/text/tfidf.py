@@ -39,6 +39,15 @@ class Tfidf:
         """With only some of the words. Rows then have length 1 over those."""
         return Tfidf([self.words[at] for at in columns], self.idf[columns], self.analysis)
 
+    def extended(self, texts: Sequence[str], earlier_rows: int) -> "Tfidf":
+        """With the new words of further texts after the others, whose idf stays."""
+        rows = earlier_rows + len(texts)
+        terms = (term for text in texts for term in dict.fromkeys(self.analysis.terms(text)))
+        counts = collections.Counter(term for term in terms if term not in self._columns)
+        new = {word: count for word, count in counts.items() if count >= _least_rows(len(texts))}
+        idf = _idf(rows, np.array([*new.values()]))
+        return Tfidf([*self.words, *new], np.concatenate([self.idf, idf]), self.analysis)
+
     @functools.cached_property
     def _columns(self) -> dict[str, int]:
         return {word: column for column, word in enumerate(self.words)}
@@ -81,13 +90,20 @@ def fit_tfidf(
     columns: dict[str, int] = collections.defaultdict(itertools.count().__next__)
     counts = _count(map(analysis.terms, texts), lambda words: map(columns.__getitem__, words))
     frequencies = np.bincount(counts.indices, minlength=len(columns))
-    least = 2 if len(texts) >= _ROWS_TO_DROP_SINGLE_WORDS else 1
+    least = _least_rows(len(texts))
     # Common words come first, so that the weights most often read lie together in memory.
     kept = np.argsort(-frequencies, kind="stable")[: np.count_nonzero(frequencies >= least)]
-    idf = 1 + np.log((1 + len(texts)) / (1 + frequencies[kept]))
     words = list(columns)
-    tfidf = Tfidf([words[column] for column in kept], idf.astype(np.float32), analysis)
+    tfidf = Tfidf([words[column] for column in kept], _idf(len(texts), frequencies[kept]), analysis)
     return tfidf, tfidf._weigh(counts[:, kept].sorted_indices())
+
+
+def _least_rows(rows: int) -> int:
+    return 2 if rows >= _ROWS_TO_DROP_SINGLE_WORDS else 1
+
+
+def _idf(rows: int, frequencies: np.ndarray) -> np.ndarray:
+    return (1 + np.log((1 + rows) / (1 + frequencies))).astype(np.float32)
 
 
 def _count(

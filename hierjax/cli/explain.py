@@ -1,0 +1,80 @@
+"""Show the words behind a node, or behind the prediction for a row."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from absl import flags
+
+from hierjax.cli.flags import DECISION, SOURCE, loaded_model
+from hierjax.cli.output import print_json, printable
+from hierjax.cli.sources import rows_for
+from hierjax.errors import HierjaxError, listing
+from hierjax.model.model import Model
+
+USAGE = "--model=M [--label=L] [--text=T | FILE... [--row=R]]"
+FLAGS = ("model", "label", "text", "row", "top", *SOURCE, *DECISION)
+FORMATS = ("text", "json")
+
+_SHOWN_CHARACTERS = 200
+
+
+def run(files: Sequence[str], values: flags.FlagValues) -> None:
+    """Without a text or rows, it explains the node of --label, or else every node."""
+    model = loaded_model(values)
+    if values.text is not None and (files or values.dataset):
+        raise HierjaxError("give either --text, or rows to read")
+    if files or values.dataset:
+        corpus = rows_for(model, files, values, labels=False)
+        names = corpus.names()
+        for row in _chosen(names, values.row):
+            _explain_row(model, corpus.inputs[row : row + 1], names[row], values)
+    elif values.row is not None:
+        raise HierjaxError("--row chooses among the rows of a file, and there is none")
+    elif values.text is not None:
+        _explain_row(model, [values.text], None, values)
+    else:
+        _explain_nodes(model, values)
+
+
+def _explain_nodes(model: Model, values: flags.FlagValues) -> None:
+    spellings = model._parts.labels.spellings
+    columns = range(len(spellings)) if values.label is None else [model._column(values.label)]
+    found = {
+        spellings[column]: model.top_features(model.hierarchy.ids[column], top=values.top)
+        for column in columns
+    }
+    if values.format == "json":
+        print_json(found)
+        return
+    for label, weights in found.items():
+        print(printable(f"{label}\n  {_listed(weights)}"))
+
+
+def _explain_row(model: Model, row: Any, name: str | None, values: flags.FlagValues) -> None:
+    [found], [scores] = model.explain(row, label=values.label, top=values.top), model.scores(row)
+    spellings = model._parts.labels.spellings
+    score = {label: max(float(scores[spellings.index(label)]), -1e30) for label in found}
+    labels = sorted(found, key=score.__getitem__, reverse=True)
+    if values.format == "json":
+        explained = {label: {"score": score[label], "effects": found[label]} for label in labels}
+        print_json({"row": name, "labels": explained}, indent=None)
+        return
+    text = " ".join(row[0].split()) if isinstance(row, list) else ""
+    text = text[:_SHOWN_CHARACTERS] + "..." * (len(text) > _SHOWN_CHARACTERS)
+    print(printable(": ".join(filter(None, [name, text]))))
+    for label in labels:
+        print(printable(f"  {label} ({score[label]:.2f})\n    {_listed(found[label])}"))
+    if not labels:
+        print("  No label is likely enough. --label asks about any node.")
+
+
+def _chosen(names: list[str], row: str | None) -> Sequence[int]:
+    if row is None:
+        return range(len(names))
+    if row not in names:
+        raise HierjaxError(f"there is no row {row!r}; the rows are {listing(names, most=3)}")
+    return [at for at, name in enumerate(names) if name == row]
+
+
+def _listed(weights: dict[str, float]) -> str:
+    return ", ".join(f"{name} {weight:+.2f}" for name, weight in weights.items()) or "(nothing)"

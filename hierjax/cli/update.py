@@ -1,0 +1,42 @@
+"""Teach a saved model further labelled rows, without the earlier ones."""
+
+import time
+from collections.abc import Sequence
+
+from absl import flags
+
+from hierjax.cli.flags import SOURCE, model_path
+from hierjax.cli.output import print_json, printable
+from hierjax.cli.sources import rows_for
+from hierjax.cli.targets import check_model_target
+from hierjax.errors import counted
+from hierjax.model.model import load
+
+USAGE = "FILE... --model=M [--output=N]"
+FLAGS = ("model", "output", *SOURCE, "label_column")
+FORMATS = ("text", "json")
+
+
+def run(files: Sequence[str], values: flags.FlagValues) -> None:
+    """Of a named corpus, only the training rows are used."""
+    started, path = time.perf_counter(), values.output or model_path(values)
+    model = load(model_path(values))
+    check_model_target(path, files)
+    corpus = rows_for(model, files, values, labels=True, test=False)
+    nodes, features = len(model.hierarchy), model._parts.pipeline.features
+    model._update(corpus.inputs, corpus.labels, corpus.places, None).save(path)
+    facts = model.settings | {
+        "new_rows": len(corpus),
+        "new_nodes": len(model.hierarchy) - nodes,
+        "new_features": model._parts.pipeline.features - features,
+        "seconds": time.perf_counter() - started,
+    }
+    if values.format == "json":
+        print_json(facts)
+        return
+    print(
+        f"Learnt {counted(len(corpus), 'more row')}, with "
+        f"{counted(facts['new_features'], 'new feature')} and "
+        f"{counted(facts['new_nodes'], 'new node')}: {facts['rows']:,} rows in all.\n"
+        f"Saved {printable(path)} after {facts['seconds']:.1f} s."
+    )

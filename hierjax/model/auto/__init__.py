@@ -1,0 +1,1 @@
+"""The default learner, which chooses its features, kernel and learner on the training rows."""

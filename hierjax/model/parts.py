@@ -1,0 +1,130 @@
+"""All that a model consists of, and how it takes features to scores and labels."""
+
+import dataclasses
+import functools
+from collections.abc import Iterator
+from typing import Any
+
+import jax
+import numpy as np
+
+from hierjax import xla
+from hierjax.decisions.calibration import probabilities
+from hierjax.decisions.thresholds import OBJECTIVES, decide
+from hierjax.engine.learner import Learner
+from hierjax.engine.predict import scores
+from hierjax.errors import HierjaxError, check_choice
+from hierjax.exemplars.store import Exemplars
+from hierjax.hierarchy.passes import close
+from hierjax.io.corpus import Columns
+from hierjax.model.calibration import Calibration
+from hierjax.model.fitting import Fitted
+from hierjax.model.labels import LabelSpace
+from hierjax.model.pipeline import Pipeline
+from hierjax.model.support import filled_up
+
+_CELLS_AT_ONCE = 1 << 22
+_SUREST = 1e-7  # the distance from 0 and 1 at which float32 stops telling probabilities apart
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Parts:
+    """A learner, perhaps beside stored rows, and perhaps under a calibration.
+
+    Attributes:
+        columns: those of the file that it was trained on.
+        min_confidence: the least probability of a node that is predicted.
+    """
+
+    labels: LabelSpace
+    pipeline: Pipeline
+    fitted: Fitted
+    columns: Columns = dataclasses.field(default_factory=Columns)
+    exemplars: Exemplars | None = None
+    calibration: Calibration | None = None
+    min_confidence: float = 0.0
+
+    @property
+    def has_probabilities(self) -> bool:
+        """Whether the confidences are probabilities."""
+        return self.calibration is not None or self.fitted.factory == "crf"
+
+    def check_probabilities(self, purpose: str) -> None:
+        """Raises if they are not."""
+        if not self.has_probabilities:
+            raise self._uncalibrated(purpose)
+
+    def deciding(self, optimize: str | None, min_confidence: float | None) -> "Parts":
+        """With another objective or least confidence. None keeps the present one."""
+        check_decision(optimize, min_confidence)
+        changes: dict[str, Any] = {}
+        if optimize is not None:
+            if self.calibration is None:
+                raise self._uncalibrated("optimize")
+            changes["calibration"] = dataclasses.replace(self.calibration, objective=optimize)
+        if min_confidence is not None:
+            self.check_probabilities("min_confidence")
+            changes["min_confidence"] = float(min_confidence)
+        return dataclasses.replace(self, **changes) if changes else self
+
+    def blocks(self, rows: int) -> Iterator[tuple[slice, int]]:
+        """Stretches of rows that fit in memory, and the one size to fill each up to."""
+        most = min(xla.bucket(_CELLS_AT_ONCE // len(self.labels.hierarchy)), 1024)
+        size = min(most, xla.bucket(rows))
+        return ((slice(start, start + size), size) for start in range(0, rows, size))
+
+    def judge(self, x: Any, size: int) -> tuple[np.ndarray, np.ndarray]:
+        """Closed predictions and their confidences, for at most `size` encoded rows."""
+        if self.calibration is None:
+            on, confidence = self._own(x, size)
+        else:
+            tree, calibration = self._learner.tree, self.calibration
+            filled = np.pad(self._evidence(x, size), [(0, size - x.shape[0]), (0, 0), (0, 0)])
+            confidence = probabilities(tree, calibration.calibrator, filled)
+            on = np.asarray(decide(tree, calibration.rules[calibration.objective], confidence))
+        if self.min_confidence:  # No child is above a parent, so this stays closed.
+            on = on & (confidence >= self.min_confidence)
+        return on[: x.shape[0]], confidence[: x.shape[0]]
+
+    def evidence(self, x: Any) -> np.ndarray:
+        """float[m, k, n]: what the calibrator reads. The learner's score comes first."""
+        return np.concatenate([self._evidence(x[at], size) for at, size in self.blocks(x.shape[0])])
+
+    def _evidence(self, x: Any, size: int) -> np.ndarray:
+        own = self._own(x, size)[1][: x.shape[0], :, None]
+        own = log_odds(own) if self.fitted.factory == "crf" else own
+        return own if self.exemplars is None else np.dstack([own, self.exemplars.scores(x)])
+
+    def _own(self, x: Any, size: int) -> tuple[np.ndarray, np.ndarray]:
+        features = filled_up(self.pipeline.finished(x), size)
+        on, confidence = _decide(self._learner, scores(self._learner, self.fitted.params, features))
+        return np.asarray(on), np.asarray(confidence)
+
+    @functools.cached_property
+    def _learner(self) -> Learner:
+        return self.fitted.predictor(self.labels.hierarchy)
+
+    def _uncalibrated(self, purpose: str) -> HierjaxError:
+        return HierjaxError(
+            f"{purpose} needs a calibrated model, and this {self.fitted.record['learner']} is not; "
+            "train it with optimize set, such as to 'micro'"
+        )
+
+
+def check_decision(optimize: Any, min_confidence: Any) -> None:
+    """Raises unless each is None or valid."""
+    if optimize is not None:
+        check_choice("optimize", optimize, OBJECTIVES)
+    is_number = isinstance(min_confidence, int | float | np.floating)
+    if min_confidence is not None and not (is_number and 0 <= min_confidence <= 1):
+        raise HierjaxError(f"min_confidence must be a number from 0 to 1; got {min_confidence!r}")
+
+
+def log_odds(probability: np.ndarray) -> np.ndarray:
+    """Finite, even for 0 and 1."""
+    return np.log(probability + _SUREST) - np.log(1 - probability + _SUREST)
+
+
+@jax.jit
+def _decide(learner: Learner, values: jax.Array) -> tuple[jax.Array, jax.Array]:
+    return close(learner.tree, learner.decode(learner, values)), learner.confidence(learner, values)

@@ -1,0 +1,76 @@
+"""Training rows with their labels read, which several learners can share."""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from hierjax.errors import HierjaxError, counted, warn
+from hierjax.io.corpus import Columns
+from hierjax.io.read import Taxonomy
+from hierjax.model.arguments import weighted_rows
+from hierjax.model.examples import Examples
+from hierjax.model.features import fit_encoding, texts_or_features
+from hierjax.model.labels import LabelSpace, Rows, learn_labels
+from hierjax.model.pipeline import Pipeline
+
+_ROWS_TO_EXPECT_REPEATS = 20
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Prepared:
+    """`options` are the user's, for the features. `columns` are those of the file."""
+
+    labels: LabelSpace
+    inputs: Any
+    y: np.ndarray
+    weights: np.ndarray
+    options: dict[str, Any]
+    columns: Columns = dataclasses.field(default_factory=Columns)
+
+    def encoded(self, **further: Any) -> tuple[Pipeline, Examples]:
+        """The pipeline for the user's options and these, and the rows as it encodes them."""
+        if not further:
+            return self._as_asked
+        return self._encoded(self.options | further)
+
+    @functools.cached_property
+    def _as_asked(self) -> tuple[Pipeline, Examples]:
+        return self._encoded(self.options)
+
+    def _encoded(self, options: dict[str, Any]) -> tuple[Pipeline, Examples]:
+        pipeline, x = fit_encoding(self.inputs, self.labels.hierarchy.graph, self.y, **options)
+        return pipeline, Examples(x, self.y, self.weights)
+
+
+def prepare(
+    inputs: Any,
+    rows: Rows,
+    places: Sequence[str],
+    taxonomy: Taxonomy | None,
+    separator: str | None,
+    weights: Any = None,
+    **options: Any,
+) -> Prepared:
+    """Learns the labels of the training rows. An option that is None keeps its default."""
+    check_labelled(rows, places)
+    space = learn_labels(rows, places, taxonomy, separator)
+    y = space.encode(rows, places)
+    if len(y) >= _ROWS_TO_EXPECT_REPEATS and y.sum(axis=0).max() == 1:
+        warn("no label occurs twice, so there is little to learn; are these ids?")
+    options = {name: value for name, value in options.items() if value is not None}
+    return Prepared(space, *weighted_rows(texts_or_features(inputs, options), y, weights), options)
+
+
+def check_labelled(rows: Rows, places: Sequence[str]) -> None:
+    """Reports the rows that have no label."""
+    unlabelled = [place for place, row in zip(places, rows, strict=True) if not row]
+    if len(unlabelled) == len(rows):
+        raise HierjaxError(f"no row has a label, from {places[0]} on")
+    if unlabelled:
+        warn(
+            f"{counted(len(unlabelled), 'row')} without a label, the first at {unlabelled[0]}, "
+            "will be learnt as belonging to no class"
+        )

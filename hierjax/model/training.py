@@ -1,0 +1,118 @@
+"""From prepared rows to a model's parts, for a named learner or the automatic one."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+import tqdm
+
+from hierjax.engine.learner import positive
+from hierjax.model.auto.budget import DEFAULT_SECONDS, Budget
+from hierjax.model.auto.ensemble import STEPS, fit_ensemble
+from hierjax.model.auto.terms import choose_terms
+from hierjax.model.auto.trials import Trials
+from hierjax.model.calibration import calibrate, held_out_folds
+from hierjax.model.features import TEXT_OPTIONS
+from hierjax.model.fitting import check_running, fit_named
+from hierjax.model.parts import Parts, check_decision
+from hierjax.model.prepared import Prepared
+from hierjax.model.recipes import AUTO, RECIPES, canonical, check_settings
+
+DEFAULT_OBJECTIVE = "balanced"
+
+
+def train_parts(
+    data: Prepared,
+    learner: str | None,
+    optimize: str | None = None,
+    min_confidence: float | None = None,
+    *,
+    seed: int = 0,
+    epochs: int | None = None,
+    tol: float | None = None,
+    progress: bool = True,
+    **settings: Any,
+) -> Parts:
+    """See `train` for the arguments."""
+    name = AUTO if learner is None else canonical(learner)
+    check_settings(name, settings)
+    check_running(seed, epochs, tol)
+    check_decision(optimize, min_confidence)
+    stopping = {
+        key: value for key, value in [("epochs", epochs), ("tol", tol)] if value is not None
+    }
+    if name == AUTO:
+        objective = optimize or DEFAULT_OBJECTIVE
+        parts = _automatic(data, objective, int(seed), progress, **stopping, **settings)
+    else:
+        if min_confidence is not None and RECIPES[name].factory.__name__ != "crf":
+            optimize = optimize or DEFAULT_OBJECTIVE
+        parts = _named(data, name, optimize, seed=seed, progress=progress, **stopping, **settings)
+    if "features" in data.options:
+        parts = dataclasses.replace(parts, fitted=parts.fitted.noting({"reduced": True}))
+    if parts.pipeline.support is not None:
+        kept, fitted = parts.fitted.without_idle_rows()
+        pipeline = parts.pipeline.with_support_rows(kept)
+        parts = dataclasses.replace(parts, pipeline=pipeline, fitted=fitted)
+    return dataclasses.replace(parts, columns=data.columns).deciding(None, min_confidence)
+
+
+def _named(data: Prepared, name: str, objective: str | None, **options: Any) -> Parts:
+    pipeline, examples = data.encoded()
+    tree, x = data.labels.hierarchy.graph, pipeline.finished(examples.x)
+    options["is_kernel"] = pipeline.support is not None
+
+    def trained_without(fold: Any) -> Parts:
+        weights = data.weights * ~np.isin(np.arange(len(examples)), fold)
+        fitted = fit_named(name, tree, x, data.y, weights=weights, **options)
+        return Parts(data.labels, pipeline, fitted)
+
+    parts = trained_without([])
+    if objective is None:
+        return parts
+    if "threshold" in parts.fitted.settings:  # so that the folds do not each look for one
+        options["threshold"] = parts.fitted.settings["threshold"]
+    folds = held_out_folds(examples, options["seed"])
+    held_out = np.concatenate([trained_without(fold).evidence(examples.x[fold]) for fold in folds])
+    calibration, figures = calibrate(
+        tree, examples, np.concatenate(folds), held_out, parts.evidence, objective, options["seed"]
+    )
+    fitted = parts.fitted.noting({"held_out": figures})
+    return dataclasses.replace(parts, fitted=fitted, calibration=calibration)
+
+
+def _automatic(
+    data: Prepared,
+    objective: str,
+    seed: int,
+    progress: bool,
+    *,
+    budget: float | None = None,
+    c: Any = None,
+    **stopping: Any,
+) -> Parts:
+    means, trials = Budget(DEFAULT_SECONDS if budget is None else budget), Trials(seed)
+    c = None if c is None else float(positive("c", c))
+    inputs, features = data.inputs, {}
+    layout = "{desc}: {bar} {n}/{total}"
+    hide = None if progress else True
+    with tqdm.tqdm(
+        None, "making features", STEPS + 1, False, disable=hide, bar_format=layout
+    ) as bar:
+        if isinstance(inputs, list):
+            given = {name: data.options[name] for name in data.options.keys() & {*TEXT_OPTIONS}}
+            given.pop("encoder", None)
+            features = choose_terms(inputs, data.y, data.weights, given, means, trials)
+        elif _is_a_table_in_sparse_form(inputs) and not data.options.keys() & {"scale", "kernel"}:
+            features = {"scale": True}
+        pipeline, examples = data.encoded(**features)
+        parts = fit_ensemble(
+            data.labels, pipeline, examples, objective, means, trials, bar, c=c, **stopping
+        )
+    chosen = features | parts.fitted.record["chosen"]
+    return dataclasses.replace(parts, fitted=parts.fitted.noting({"chosen": chosen}))
+
+
+def _is_a_table_in_sparse_form(inputs: Any) -> bool:
+    return scipy.sparse.issparse(inputs) and inputs.nnz > inputs.shape[0] * inputs.shape[1] / 2

@@ -1,0 +1,154 @@
+"""Learning from further rows, without the earlier ones."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import numpy as np
+import tqdm
+
+from hierjax import xla
+from hierjax.decisions.calibration import row_counts
+from hierjax.engine.state import Params
+from hierjax.errors import HierjaxError
+from hierjax.exemplars.store import fit_exemplars
+from hierjax.model.arguments import weighted_rows
+from hierjax.model.auto.budget import Budget
+from hierjax.model.auto.ensemble import emphasised, fit_ensemble, rows_to_store
+from hierjax.model.auto.learner import EPOCHS
+from hierjax.model.auto.trials import Trials
+from hierjax.model.examples import Examples
+from hierjax.model.fitting import Fitted, fit_named
+from hierjax.model.growth import grown, moved
+from hierjax.model.labels import LabelSpace, Rows
+from hierjax.model.parts import Parts
+from hierjax.model.prepared import check_labelled
+from hierjax.model.recipes import RECIPES, adjustable
+
+# The score from which a new node starts, since none of the earlier rows had it.
+_UNSEEN = {"hieron": 0.0, "multihieron": 0.0, "crf": -3.0}
+_UNSEEN_MARGIN = -1.0
+_GROWTH_TO_RECALIBRATE = 2
+
+
+def updated(parts: Parts, inputs: Any, rows: Rows, places: Sequence[str], weights: Any) -> Parts:
+    """The model after these rows too. Its labels and its terms grow by those that are new."""
+    space = parts.labels.extended(rows)
+    _check_updatable(parts, space)
+    check_labelled(rows, places)
+    inputs = parts.pipeline.accepted(inputs)
+    inputs, y, weights = weighted_rows(inputs, space.encode(rows, places), weights)
+    record = parts.fitted.record
+    pipeline, columns = parts.pipeline, np.arange(parts.pipeline.features - 1)
+    if not record.get("reduced"):
+        pipeline, columns = grown(pipeline, inputs, record["rows"])
+    new = Examples(pipeline.encoded(inputs), y, weights)
+    total = record["rows"] + len(new)
+
+    changes: dict[str, Any] = {"labels": space, "pipeline": pipeline}
+    if calibration := parts.calibration:
+        changes["calibration"] = dataclasses.replace(
+            calibration,
+            calibrator=calibration.calibrator.with_rows(row_counts(y)),
+            rules={name: rule.widened(y.shape[1]) for name, rule in calibration.rules.items()},
+        )
+    wider = dataclasses.replace(parts, **changes)
+    if parts.exemplars is None:
+        result = dataclasses.replace(wider, fitted=_gone_on(parts, wider, columns, new))
+    else:
+        result = _with_exemplars(parts, wider, columns, new, total)
+    facts = {"rows": total, "updates": record.get("updates", 0) + 1}
+    return dataclasses.replace(result, fitted=result.fitted.noting(facts))
+
+
+def _check_updatable(parts: Parts, space: LabelSpace) -> None:
+    learner, nodes = parts.fitted.learner(parts.labels.hierarchy), len(parts.labels.hierarchy)
+    obstacles = {
+        "a kernel, whose weights belong to its training rows": parts.pipeline.support is not None,
+        "a learner that solves for all rows at once": learner.solve is not None,
+        "weights for all labelings, which leave no room for new labels": learner.width != nodes
+        and len(space.hierarchy) > nodes,
+    }
+    for obstacle, holds in obstacles.items():
+        if holds:
+            raise HierjaxError(f"this model has {obstacle}; train it again on the old and new rows")
+
+
+def _with_exemplars(
+    old: Parts, parts: Parts, columns: np.ndarray, new: Examples, total: int
+) -> Parts:
+    """The exemplars stand for the earlier rows. While they are all of them, nothing is forgotten."""
+    stored, record = old.exemplars, old.fitted.record
+    assert stored is not None and old.calibration is not None
+    budget, seed = Budget(record["budget"]), record["seed"]
+    earlier = Examples.unmerged(
+        moved(stored.rows, columns, new.x.shape[1]), stored.weights, stored.masses
+    )
+    data, is_whole = earlier.followed_by(new), not record["rows_left_out"]
+
+    if is_whole and total >= _GROWTH_TO_RECALIBRATE * record["calibrated_at"]:
+        objective, quiet = old.calibration.objective, tqdm.tqdm(disable=True)
+        pipeline = dataclasses.replace(parts.pipeline, emphasis=None)
+        anew = fit_ensemble(parts.labels, pipeline, data, objective, budget, Trials(seed), quiet)
+        facts = anew.fitted.record | {"calibrated_at": total}
+        facts["chosen"] = record["chosen"] | facts["chosen"]
+        kept = {"columns": old.columns, "min_confidence": old.min_confidence}
+        return dataclasses.replace(anew, fitted=anew.fitted.noting(record | facts), **kept)
+
+    if is_whole:
+        parts = dataclasses.replace(
+            parts, pipeline=emphasised(parts.pipeline, data, np.arange(len(data)), budget)
+        )
+    elif old.pipeline.emphasis is not None:
+        emphasis = old.pipeline.emphasis
+        emphasis = dataclasses.replace(emphasis, columns=columns[emphasis.columns])
+        pipeline = dataclasses.replace(parts.pipeline, emphasis=emphasis)
+        parts, columns = (
+            dataclasses.replace(parts, pipeline=pipeline),
+            np.arange(len(emphasis.columns)),
+        )
+    fitted = _gone_on(old, parts, None if is_whole else columns, data)
+    x, weights, masses = data.merged()
+    rows = rows_to_store(masses, budget.exemplars, seed + total)
+    exemplars, _ = fit_exemplars(stored.likeness, x[rows], weights[rows], masses[rows])
+    fitted = fitted.noting({"rows_left_out": not is_whole or len(rows) < len(weights)})
+    return dataclasses.replace(parts, fitted=fitted, exemplars=exemplars)
+
+
+def _gone_on(old: Parts, parts: Parts, columns: np.ndarray | None, data: Examples) -> Fitted:
+    """The learner after these rows: from its weights, moved to `columns`, or else from nothing."""
+    fitted, record = old.fitted, old.fitted.record
+    name = record["chosen"]["learner"] if "chosen" in record else record["learner"]
+    settings = {key: fitted.settings[key] for key in adjustable(name) if key in fitted.settings}
+    earlier = None
+    if columns is not None:
+        earlier = _widened(old, parts, columns), record["rows"] * record["epochs"]
+    after = fit_named(
+        name,
+        parts.labels.hierarchy.graph,
+        parts.pipeline.finished(data.x),
+        data.y,
+        weights=data.weights,
+        earlier=earlier,
+        seed=record["seed"],
+        epochs=min(RECIPES[name].epochs, EPOCHS),
+        progress=False,
+        **settings,
+    )
+    record = {key: value for key, value in record.items() if key not in ("gap", "mean_loss")}
+    return dataclasses.replace(after, record=record)
+
+
+def _widened(old: Parts, parts: Parts, columns: np.ndarray) -> Params:
+    """The old parameters, with room for the new features and nodes."""
+    fitted, before, now = old.fitted, len(old.labels.hierarchy), len(parts.labels.hierarchy)
+    width = fitted.learner(old.labels.hierarchy).width
+    weights = np.zeros((parts.pipeline.width, width + now - before), np.float32)
+    weights[np.append(columns, -1), :width] = np.asarray(fitted.params.weights)[:, :width]
+    weights[-1, width:] = _UNSEEN.get(fitted.factory, _UNSEEN_MARGIN) / parts.pipeline.constant
+    survey = {
+        name: np.pad(facts, (0, now - before), constant_values=name == "negatives")
+        for name, facts in fitted.params.survey.items()
+    }
+    return Params(xla.pad(weights), jax.device_put(survey))
