@@ -1,0 +1,130 @@
+"""The default model against other libraries, and against C-HMCNN's published figures.
+
+python -m experiments.accuracy
+python -m experiments.accuracy --dataset=asrs --peers= --encoder=Xenova/all-MiniLM-L6-v2
+"""
+
+import time
+from typing import Any
+
+import numpy as np
+from absl import flags
+
+import hierjax
+from experiments import accuracy_report, harness
+from experiments.harness import FLAGS
+from experiments.problem import as_problem, load_data
+from hierjax import metrics
+from hierjax.cli.output import say
+from hierjax.datasets import Dataset
+from hierjax.errors import check_choice
+from hierjax.model.evaluation import average_precision
+from third_party import published
+from third_party.peers import PEERS, Unavailable
+
+Figures = dict[str, Any]
+
+GROUPS = {
+    "corpora": ["asrs", "rcv1", "patents", "hpo"],
+    "clus": [f"clus/{name}" for name in published.C_HMCNN],
+}
+GROUPS["all"] = GROUPS["corpora"] + GROUPS["clus"]
+OBJECTIVES = ("balanced", "micro", "macro", "exact")
+
+flags.adopt_module_key_flags(harness)
+flags.DEFINE_list("peers", [*PEERS], "Those to run on all but the Clus sets.")
+flags.DEFINE_list("learners", [], "Named learners to calibrate and to show beside auto.")
+flags.DEFINE_float("budget", None, "That of auto, in seconds.")
+FLAGS.set_default("dataset", "all")
+FLAGS["dataset"].help += f" Or a group: {', '.join(GROUPS)}."
+FLAGS.set_default("seeds", 1)
+
+
+def ours(data: Dataset, seed: int, **settings: Any) -> dict[str, Figures]:
+    """The figures under each objective. One model holds the thresholds for all of them."""
+    tree, started = data.hierarchy, time.perf_counter()
+    model = hierjax.train(
+        data.train_inputs, data.train_y, hierarchy=tree, optimize="micro", seed=seed, **settings
+    )
+    seconds, probabilities = time.perf_counter() - started, model.probabilities(data.test_inputs)
+    counted = ~np.isin(tree.ids, published.GO_TOP_TERMS)
+    shared = {
+        "average_precision": average_precision(data.test_y[:, counted], probabilities[:, counted]),
+        "calibration_error": metrics.calibration_error(tree, data.test_y, probabilities * counted),
+        "seconds": seconds,
+        "chosen": model.settings.get("chosen"),
+    }
+    return {
+        name: _judged(data, tree.encode(model.predict(data.test_inputs, optimize=name))) | shared
+        for name in OBJECTIVES
+    }
+
+
+def peers(data: Dataset) -> dict[str, Figures]:
+    """Each on the tf-idf of words, with its own predictions and at its best cut."""
+    problem, found = as_problem(data), {}
+    for name in FLAGS.peers:
+        say(f"  {name}")
+        try:
+            output = PEERS[name](problem.tree, problem.x, problem.y, problem.x_test)
+        except Unavailable as error:
+            say(f"warning: left out, since {error}")
+            continue
+        found[name] = _judged(data, output.on) | {
+            "best_cut_micro_f1": best_cut_micro_f1(data.test_y, output.scores),
+            "average_precision": average_precision(data.test_y, output.scores),
+            "seconds": output.seconds,
+        }
+    return found
+
+
+def best_cut_micro_f1(truth: np.ndarray, scores: np.ndarray) -> float:
+    """Under the one threshold that is best on the test rows, which flatters."""
+    everything, true = np.sort(-scores, axis=None), np.sort(-scores[truth])
+    hits, accepted = (np.searchsorted(keys, true, side="right") for keys in (true, everything))
+    return float(np.max(2 * hits / (accepted + len(true)), initial=0))
+
+
+def measure(name: str) -> dict[str, Any]:
+    """All that the flags ask for, on one data set."""
+    data, options = load_data(name, FLAGS.data_dir, FLAGS.rows), harness.options()
+    encoder, _ = options.pop("encoder"), options.pop("constant")
+    automatic = options | {"budget": FLAGS.budget}
+    variants = {"auto": automatic} | {each: options | {"learner": each} for each in FLAGS.learners}
+    if encoder and isinstance(data.train_inputs, list):
+        variants["auto with the encoder"] = automatic | {"encoder": encoder}
+        variants["the encoder alone"] = automatic | {"encoder": encoder, "word_ngrams": 0}
+    found = {}
+    for title, settings in variants.items():
+        say(f"{name}: {title}")
+        runs = [ours(data, seed, **settings) for seed in harness.seeds()]
+        found[title] = {
+            objective: {key: [run[objective][key] for run in runs] for key in figures}
+            for objective, figures in runs[0].items()
+        }
+    sizes = {"rows": len(data.train_y), "test_rows": len(data.test_y), "nodes": len(data.hierarchy)}
+    has_peers = FLAGS.peers and not name.startswith("clus/")
+    return sizes | {"ours": found, "peers": peers(data) if has_peers else {}}
+
+
+def experiment() -> harness.Findings:
+    """One recipe for every set: `train` with nothing but the rows and the hierarchy."""
+    for peer in FLAGS.peers:
+        check_choice("--peers", peer, PEERS)
+    results = {name: measure(name) for name in GROUPS.get(FLAGS.dataset, [FLAGS.dataset])}
+    sections, plots = accuracy_report.sections(results), accuracy_report.plots(results)
+    return harness.Findings({"datasets": results}, sections, plots)
+
+
+def _judged(data: Dataset, on: np.ndarray) -> Figures:
+    tree, truth = data.hierarchy, data.test_y
+    return {
+        "micro_f1": metrics.micro_f1(tree, truth, on),
+        "macro_f1": metrics.macro_f1(tree, truth, on),
+        "exact_rows": np.all(on == truth, axis=1).mean(),
+        "broken_rows": np.any(hierjax.hierarchy.close(tree, on) != on, axis=1).mean(),
+    }
+
+
+if __name__ == "__main__":
+    harness.run("accuracy", experiment)
