@@ -20,8 +20,8 @@ _COLUMNS = {
     "seconds": "training seconds",
 }
 _METHOD = (
-    "On the test rows. All of hierjax's choices are made on the training rows. A peer's best cut is "
-    "chosen on the test rows, which flatters it. Peers train on one thread, on ready features. "
+    "On the test rows. All of hierjax's choices are made on the training rows. A peer's best cut "
+    "is chosen on the test rows, which flatters it. Peers train on one thread, on ready features. "
     "hierjax's seconds cover features, compilation and cross-validation, on all cores."
 )
 

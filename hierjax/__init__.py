@@ -1,5 +1,8 @@
 """Hierarchical multi-label classification in JAX."""
 
+import importlib
+from types import ModuleType
+
 from hierjax import datasets, decoding, hierarchy, kernels, learners, losses, metrics, text
 from hierjax.engine.features import as_features
 from hierjax.engine.fit import fit
@@ -55,3 +58,10 @@ __all__ = [
     "train",
     "weight_matrix",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`hierjax.sklearn` is imported on first use, since scikit-learn is an extra."""
+    if name != "sklearn":
+        raise AttributeError(f"module 'hierjax' has no attribute {name!r}")
+    return importlib.import_module("hierjax.sklearn")

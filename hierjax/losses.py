@@ -2,7 +2,7 @@
 
 Every loss is called as `loss(tree, truth, predicted)`, on two bool[..., k] of one shape, and
 returns float[...]. Labelings are taken as they are, closed under ancestors or not. In a DAG,
-"parent" and "ancestor" mean those of the derived tree.
+"parent" and "ancestor" mean those of the derived tree. Like the metrics, they take label lists too.
 
 `negative_log_likelihood` and `structured_hinge` are for training any model: they take scores,
 float[..., k], in place of the prediction, and are differentiable in them. They close the truth.
@@ -17,6 +17,7 @@ import jax.numpy as jnp
 from hierjax import decoding
 from hierjax.errors import check_choice
 from hierjax.hierarchy.graph import Graph
+from hierjax.hierarchy.lookup import takes_labels
 from hierjax.hierarchy.passes import child_sums, close, downward, of_parent, subtree_sums
 from hierjax.xla import Array
 
@@ -54,18 +55,21 @@ def node_costs(tree: Graph, *, scaling: str = "uniform") -> jax.Array:
     return ones
 
 
+@takes_labels
 @jax.jit
 def zero_one(tree: Graph, truth: Array, predicted: Array) -> jax.Array:
     """1 if any node is wrong, else 0."""
     return jnp.any(_wrong(tree, truth, predicted), axis=-1).astype(jnp.float32)
 
 
+@takes_labels
 @_jit_with_scaling
 def hamming(tree: Graph, truth: Array, predicted: Array, *, scaling: str = "uniform") -> jax.Array:
     """The cost of all wrong nodes."""
     return _cost(tree, _wrong(tree, truth, predicted), scaling)
 
 
+@takes_labels
 @_jit_with_scaling
 def path(tree: Graph, truth: Array, predicted: Array, *, scaling: str = "uniform") -> jax.Array:
     """The cost of the wrong nodes whose ancestors are all right (Cesa-Bianchi and others)."""
@@ -74,6 +78,7 @@ def path(tree: Graph, truth: Array, predicted: Array, *, scaling: str = "uniform
     return _cost(tree, wrong & ~of_parent(tree, astray, root=False), scaling)
 
 
+@takes_labels
 @_jit_with_scaling
 def edge(tree: Graph, truth: Array, predicted: Array, *, scaling: str = "uniform") -> jax.Array:
     """The cost of the wrong nodes whose parent is right (Rousu)."""
@@ -81,6 +86,7 @@ def edge(tree: Graph, truth: Array, predicted: Array, *, scaling: str = "uniform
     return _cost(tree, wrong & ~of_parent(tree, wrong, root=False), scaling)
 
 
+@takes_labels
 @jax.jit
 def tree_distance(tree: Graph, truth: Array, predicted: Array) -> jax.Array:
     """γ, the number of nodes at or above a label of one set only, through all parents (eq. 5).

@@ -43,9 +43,8 @@ def run(files: Sequence[str], values: flags.FlagValues) -> None:
     if values.format == "json":
         print_json(facts)
     else:
-        print(
-            *_summary(facts), f"Saved {printable(path)} after {facts['seconds']:.1f} s.", sep="\n"
-        )
+        print(*_summary(facts), sep="\n")
+        print(f"Saved {printable(path)} after {facts['seconds']:.1f} s.")
 
 
 def _summary(facts: dict[str, Any]) -> Iterator[str]:

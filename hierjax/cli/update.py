@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from typing import Any
 
 from absl import flags
 
@@ -25,7 +26,7 @@ def run(files: Sequence[str], values: flags.FlagValues) -> None:
     corpus = rows_for(model, files, values, labels=True, test=False)
     nodes, features = len(model.hierarchy), model._parts.pipeline.features
     model._update(corpus.inputs, corpus.labels, corpus.places, None).save(path)
-    facts = model.settings | {
+    facts: dict[str, Any] = model.settings | {
         "new_rows": len(corpus),
         "new_nodes": len(model.hierarchy) - nodes,
         "new_features": model._parts.pipeline.features - features,

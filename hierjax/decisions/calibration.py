@@ -84,7 +84,8 @@ def fit_calibrator(
     blocks = _by_blocks(lambda block: evidence(tree, block, counts), standard)
     known = np.concatenate([block[drawn[rows]] for rows, block in blocks])
     rows, nodes = np.nonzero(drawn)
-    cells = [known, nodes, np.float32(truth[drawn]), np.float32(weights[rows] / chances[drawn])]
+    stands_for = (weights[rows] / chances[drawn]).astype(np.float32)
+    cells = [known, nodes, truth[drawn].astype(np.float32), stands_for]
     spare = max(xla.bucket(len(rows)), 1 << 14) - len(rows)  # so that few sizes are compiled
     cells = [np.pad(item, [(0, spare), (0, 0)][: item.ndim]) for item in cells]
     start = new_network(random, known.shape[1], len(tree))

@@ -57,13 +57,13 @@ def fit_network(
     optimizer = optax.adam(optax.cosine_decay_schedule(_RATE, len(batches)), b2=0.99)
     cells = jnp.count_nonzero(weights)
 
-    def objective(network: Network, batch: jax.Array) -> jax.Array:
+    def objective(network: Network, batch: Array) -> jax.Array:
         odds = log_odds(network, evidence[batch], nodes[batch])
         loss = jnp.mean(weights[batch] * optax.sigmoid_binary_cross_entropy(odds, truth[batch]))
         penalty = sum(prior * jnp.sum(network[name] ** 2) for name, prior in _PRIORS.items())
         return loss + penalty / (2 * cells)
 
-    def step(carry: tuple, batch: jax.Array) -> tuple[tuple, None]:
+    def step(carry: tuple, batch: Array) -> tuple[tuple, None]:
         network, state = carry
         updates, state = optimizer.update(jax.grad(objective)(network, batch), state)
         return (optax.apply_updates(network, updates), state), None

@@ -1,7 +1,7 @@
 """Where to cut calibrated probabilities, for each thing that a user may want to be high.
 
-F1 is 2 hits / (predicted + true). A further cell of probability p adds 2 p above and 1 below, and so
-raises it just if p > F1 / 2. Here hits and true cells are counted as the sums of their
+F1 is 2 hits / (predicted + true). A further cell of probability p adds 2 p above and 1 below, and
+so raises it just if p > F1 / 2. Here hits and true cells are counted as the sums of their
 probabilities, not from the labels. So even a node with one training row gets a steady threshold,
 from what the calibrator has learnt on all nodes.
 """
@@ -21,19 +21,8 @@ from hierjax.xla import Array
 _MACRO_SHARES = {"micro": 0.0, "macro": 1.0, "balanced": 0.5}
 OBJECTIVES = (*_MACRO_SHARES, "exact")
 _ROUNDS = 12
-_EXACT_CUTS = (
-    0.5,
-    0.55,
-    0.45,
-    0.6,
-    0.4,
-    0.65,
-    0.35,
-    0.7,
-    0.3,
-    0.8,
-    0.9,
-)  # the first of equals wins
+# The first of equals wins.
+_EXACT_CUTS = (0.5, 0.55, 0.45, 0.6, 0.4, 0.65, 0.35, 0.7, 0.3, 0.8, 0.9)
 
 
 @jax.tree_util.register_dataclass
@@ -117,6 +106,6 @@ def f1_thresholds(
 
 @jax.jit
 def _obliged(tree: Graph, truth: Array) -> jax.Array:
-    """The nodes whose parent never ends a path. To stop at such a parent cannot be exactly right."""
+    """The nodes whose parent never ends a path, so that to stop there cannot be exactly right."""
     ends_a_path = jnp.any(truth & (child_sums(tree, jnp.float32(truth)) == 0), axis=0)
     return ~of_parent(tree, ends_a_path, root=~jnp.all(jnp.any(truth, axis=1)))

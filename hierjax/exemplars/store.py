@@ -64,7 +64,7 @@ def fit_exemplars(
     likeness: Likeness, rows: Any, weights: np.ndarray, masses: Any
 ) -> tuple[Exemplars, np.ndarray]:
     """The store, and for each of its rows the scores that all the others give it: [n, k, 4]."""
-    weights, masses = np.float32(weights), scipy.sparse.csc_array(masses, dtype=np.float32)
+    weights, masses = weights.astype(np.float32), scipy.sparse.csc_array(masses, dtype=np.float32)
     kernel, own_masses = kernel_matrix(likeness, rows), masses.toarray()
     to_itself = kernel.diagonal().copy()
     np.fill_diagonal(kernel, 0)
@@ -79,7 +79,8 @@ def fit_exemplars(
 
     targets = own_masses / weights[:, None]
     coefficients, ridge = leave_one_out(kernel, targets, likeness.penalty / weights)
-    store = Exemplars(likeness, rows, weights, masses, coefficients, np.float32(squared_lengths))
+    squared_lengths = squared_lengths.astype(np.float32)
+    store = Exemplars(likeness, rows, weights, masses, coefficients, squared_lengths)
     return store, np.stack([ridge, votes, nearest, centroid], axis=-1)
 
 
@@ -110,7 +111,8 @@ def _from_neighbours(alike: np.ndarray, weights: np.ndarray, masses: Any) -> tup
 
 
 def _cosines(sums: np.ndarray, squared_lengths: np.ndarray) -> np.ndarray:
-    return np.float32(sums / np.sqrt(np.where(squared_lengths > 0, squared_lengths, np.inf)))
+    lengths = np.sqrt(np.where(squared_lengths > 0, squared_lengths, np.inf))
+    return (sums / lengths).astype(np.float32)
 
 
 def _blocks(rows: int) -> list[slice]:

@@ -30,7 +30,12 @@ class Component:
 
 
 def write_components(path: PathLike, components: Sequence[Component]) -> None:
-    """Writes the file whole or not at all. Equal components give equal bytes."""
+    """Writes the file whole or not at all."""
+    write_whole(path, as_bytes(components))
+
+
+def as_bytes(components: Sequence[Component]) -> bytes:
+    """The file's content. Equal components give equal bytes."""
     tensors: dict[str, np.ndarray] = {}
     entries = []
     for number, component in enumerate(components):
@@ -43,12 +48,16 @@ def write_components(path: PathLike, components: Sequence[Component]) -> None:
     manifest = {"format_version": FORMAT_VERSION, "components": entries}
     manifest["checksum"] = _checksum(manifest, tensors)
     # One entry, since safetensors writes several in a random order.
-    write_whole(path, safetensors.numpy.save(tensors, metadata={"hierjax": _canonical(manifest)}))
+    return safetensors.numpy.save(tensors, metadata={"hierjax": _canonical(manifest)})
 
 
 def read_components(path: PathLike) -> list[Component]:
     """Reads a file, after checking its version and its checksum."""
-    content = read_bytes(path)
+    return from_bytes(read_bytes(path), path)
+
+
+def from_bytes(content: bytes, path: PathLike) -> list[Component]:
+    """The same for a file's content. The path is for messages."""
     try:
         tensors = safetensors.numpy.load(content)
         header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])

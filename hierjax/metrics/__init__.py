@@ -5,6 +5,9 @@ Every metric is called as `metric(tree, truth, predicted, weights=None)`. Both a
 curves take scores in place of predictions, and `calibration_error` takes probabilities. A ratio of
 0 to 0 counts as 0.
 
+With a `Hierarchy`, `truth` and `predicted` may also be each row's labels, as `Model.predict`
+returns them. Those are closed under ancestors.
+
 Metrics that pair labels up (BDM, the curves and LCA-F) run in NumPy, so not under `jit` or `vmap`.
 """
 

@@ -9,12 +9,14 @@ from numpy.typing import ArrayLike
 from hierjax import decoding
 from hierjax.errors import HierjaxError, check_choice
 from hierjax.hierarchy.graph import Graph
+from hierjax.hierarchy.lookup import takes_labels
 from hierjax.hierarchy.passes import most_specific
 from hierjax.metrics.balanced_distance import Credits
 from hierjax.metrics.counts import cell_weights, ratio
 from hierjax.xla import Array
 
 
+@takes_labels
 def augmented_precision(
     tree: Graph,
     truth: Array,
@@ -31,6 +33,7 @@ def augmented_precision(
     return _augmented(tree, truth, predicted, weights, denominator)[0]
 
 
+@takes_labels
 def augmented_recall(
     tree: Graph,
     truth: Array,
@@ -43,6 +46,7 @@ def augmented_recall(
     return _augmented(tree, truth, predicted, weights, denominator)[1]
 
 
+@takes_labels
 def precision_recall_curve(
     tree: Graph,
     truth: Array,

@@ -10,6 +10,7 @@ import numpy as np
 
 from hierjax.errors import HierjaxError
 from hierjax.hierarchy.graph import Graph
+from hierjax.hierarchy.lookup import takes_labels
 from hierjax.metrics.counts import cell_weights, ratio
 from hierjax.xla import Array
 
@@ -29,6 +30,7 @@ class Bins(NamedTuple):
         return ratio(jnp.sum(self.weight * gaps, axis=-1), jnp.sum(self.weight, axis=-1))
 
 
+@takes_labels
 def calibration_error(
     tree: Graph,
     truth: Array,

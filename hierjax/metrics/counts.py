@@ -9,6 +9,7 @@ import numpy as np
 
 from hierjax.errors import HierjaxError
 from hierjax.hierarchy.graph import Graph
+from hierjax.hierarchy.lookup import takes_labels
 from hierjax.hierarchy.passes import close
 from hierjax.xla import Array
 
@@ -60,6 +61,7 @@ def _count(tree: Graph, truth: Array, predicted: Array, weights: Array | None) -
     return _Counts(*(jnp.sum(cells, axis=-2, where=mask) for mask in masks))
 
 
+@takes_labels
 @jax.jit
 def micro_precision(
     tree: Graph, truth: Array, predicted: Array, *, weights: Array | None = None
@@ -68,6 +70,7 @@ def micro_precision(
     return _count(tree, truth, predicted, weights).pooled().precision()
 
 
+@takes_labels
 @jax.jit
 def micro_recall(
     tree: Graph, truth: Array, predicted: Array, *, weights: Array | None = None
@@ -76,6 +79,7 @@ def micro_recall(
     return _count(tree, truth, predicted, weights).pooled().recall()
 
 
+@takes_labels
 @jax.jit
 def micro_f1(
     tree: Graph, truth: Array, predicted: Array, *, weights: Array | None = None
@@ -84,6 +88,7 @@ def micro_f1(
     return _count(tree, truth, predicted, weights).pooled().f1()
 
 
+@takes_labels
 @jax.jit
 def macro_precision(
     tree: Graph, truth: Array, predicted: Array, *, weights: Array | None = None
@@ -93,6 +98,7 @@ def macro_precision(
     return counts.mean(counts.precision())
 
 
+@takes_labels
 @jax.jit
 def macro_recall(
     tree: Graph, truth: Array, predicted: Array, *, weights: Array | None = None
@@ -102,6 +108,7 @@ def macro_recall(
     return counts.mean(counts.recall())
 
 
+@takes_labels
 @jax.jit
 def macro_f1(
     tree: Graph, truth: Array, predicted: Array, *, weights: Array | None = None
@@ -111,6 +118,7 @@ def macro_f1(
     return counts.mean(counts.f1())
 
 
+@takes_labels
 @jax.jit
 def hierarchical_precision(
     tree: Graph, truth: Array, predicted: Array, *, weights: Array | None = None
@@ -121,6 +129,7 @@ def hierarchical_precision(
     )
 
 
+@takes_labels
 @jax.jit
 def hierarchical_recall(
     tree: Graph, truth: Array, predicted: Array, *, weights: Array | None = None
@@ -129,6 +138,7 @@ def hierarchical_recall(
     return micro_recall(tree, close(tree, truth > 0), close(tree, predicted > 0), weights=weights)
 
 
+@takes_labels
 @jax.jit
 def hierarchical_f1(
     tree: Graph, truth: Array, predicted: Array, *, weights: Array | None = None
@@ -137,6 +147,7 @@ def hierarchical_f1(
     return micro_f1(tree, close(tree, truth > 0), close(tree, predicted > 0), weights=weights)
 
 
+@takes_labels
 @jax.jit
 def label_accuracy(
     tree: Graph,
@@ -158,6 +169,7 @@ def label_accuracy(
     return ratio(right, jnp.sum(cells, axis=(-2, -1)))
 
 
+@takes_labels
 def levelwise_f1(
     tree: Graph, truth: Array, predicted: Array, *, weights: Array | None = None
 ) -> jax.Array:

@@ -9,6 +9,7 @@ import functools
 import numpy as np
 
 from hierjax.hierarchy.graph import Graph
+from hierjax.hierarchy.lookup import takes_labels
 from hierjax.hierarchy.passes import most_specific
 from hierjax.metrics.counts import cell_weights, ratio
 from hierjax.xla import Array
@@ -17,6 +18,7 @@ _ROOT = -1
 Path = tuple[int, ...]
 
 
+@takes_labels
 def lca_f1(
     tree: Graph, truth: Array, predicted: Array, *, weights: Array | None = None
 ) -> np.ndarray:

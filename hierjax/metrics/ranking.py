@@ -5,11 +5,13 @@ import jax.numpy as jnp
 
 from hierjax.decoding import truncate
 from hierjax.hierarchy.graph import Graph
+from hierjax.hierarchy.lookup import takes_labels
 from hierjax.hierarchy.passes import most_specific
 from hierjax.metrics.counts import cell_weights, micro_f1, ratio
 from hierjax.xla import Array
 
 
+@takes_labels
 @jax.jit
 def truncated_f1(
     tree: Graph, truth: Array, scores: Array, *, weights: Array | None = None
@@ -22,6 +24,7 @@ def truncated_f1(
     return micro_f1(tree, most_specific(tree, truth), chosen, weights=weights)
 
 
+@takes_labels
 @jax.jit
 def average_precision(
     tree: Graph, truth: Array, scores: Array, *, weights: Array | None = None
@@ -35,6 +38,7 @@ def average_precision(
     return ratio(jnp.sum(hits * precision, axis=-1), jnp.sum(hits, axis=-1))
 
 
+@takes_labels
 @jax.jit
 def au_prc(tree: Graph, truth: Array, scores: Array, *, weights: Array | None = None) -> jax.Array:
     """The area under the pooled precision-recall curve, as Clus computes it.

@@ -32,7 +32,8 @@ def held_out_folds(data: Examples, seed: int, most: int = FOLDS) -> list[np.ndar
     """The rows of at most so many folds: quarters, or as much of them as is worth scoring."""
     places = np.random.default_rng(seed).permutation(data.groups.max() + 1)[data.groups]
     order = np.argsort(places, kind="stable")
-    room, folds = max(min(_MOST_CELLS // data.y.shape[1], _MOST_ROWS), 1), []
+    room = max(min(_MOST_CELLS // data.y.shape[1], _MOST_ROWS), 1)
+    folds: list[np.ndarray] = []
     for fold in range(most):
         rows = order[places[order] % FOLDS == fold]
         if len(rows) > room:  # by whole groups, but for one that is too large by itself
@@ -69,12 +70,12 @@ def calibrate(
     scores = np.concatenate([held_out, trained(data.x[rows[familiar]])])
     rows = np.concatenate([rows, rows[familiar]])
     weights = data.weights[rows] * np.concatenate([novelty, familiarity[familiar]])
-    weights = np.float32(weights * max(len(novelty), _LEAST_WEIGHT) / weights.sum())
+    weights = (weights * max(len(novelty), _LEAST_WEIGHT) / weights.sum()).astype(np.float32)
 
     truth = data.y[rows]
     calibrator = fit_calibrator(tree, scores, truth, weights, row_counts(data.y), seed)
     found = probabilities(tree, calibrator, scores)
-    rules = fit_rules(tree, found, truth, weights, data.y.any(axis=0))
+    rules = fit_rules(tree, found, truth, weights, data.y.sum(axis=0) > 0)
     on = np.asarray(decide(tree, rules[objective], found))
     figures = _f1(truth[: len(novelty)], on[: len(novelty)], weights[: len(novelty)])
     return Calibration(calibrator, rules, objective), figures

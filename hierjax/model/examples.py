@@ -30,9 +30,8 @@ class Examples:
             levels += [*own]
             previous += [0, *own[:-1]]
         tops = np.array(levels)
-        return cls(
-            x[rows], shares[rows] >= tops[:, None], np.float32(weights[rows] * (tops - previous))
-        )
+        portions = (weights[rows] * (tops - previous)).astype(np.float32)
+        return cls(x[rows], shares[rows] >= tops[:, None], portions)
 
     def followed_by(self, others: "Examples") -> "Examples":
         """These rows and then the others, which may have further nodes."""

@@ -33,6 +33,7 @@ def effects(parts: Parts, row: Any, nodes: Sequence[int], top: int) -> list[dict
     A probability is scored by its log-odds. The largest effects of either sign are kept.
     """
     pipeline = parts.pipeline
+    blocks: Iterator[tuple[Any, int]]
     if pipeline.takes_text:
         names = [*dict.fromkeys(tokens(row[0]))]
         blocks = (

@@ -129,7 +129,7 @@ def check_running(seed: Any, epochs: Any, tol: Any) -> None:
         raise HierjaxError(f"seed must be a whole number from 0 to 2**32 - 1; got {seed!r}")
     if epochs is not None and (not isinstance(epochs, int | np.integer) or epochs < 1):
         raise HierjaxError(f"epochs must be a whole number, at least 1; got {epochs!r}")
-    if tol is not None and not (isinstance(tol, numbers.Real) and tol >= 0):
+    if tol is not None and not (isinstance(tol, numbers.Real) and float(tol) >= 0):
         raise HierjaxError(f"tol must be a number, at least 0; got {tol!r}")
 
 

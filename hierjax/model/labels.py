@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from hierjax.errors import HierjaxError, counted, listing, suggestion, warn
+from hierjax.errors import HierjaxError, counted, listing, warn
+from hierjax.hierarchy.lookup import Lookup
 from hierjax.hierarchy.named import Hierarchy
+from hierjax.hierarchy.paths import choose_separator, normal, prefixes, written
 from hierjax.io.read import Taxonomy
-from hierjax.model.paths import choose_separator, normal, prefixes, written
 
 Rows = Sequence[Sequence[Hashable]]
 
@@ -66,65 +67,23 @@ class LabelSpace:
 
     def find(self, label: Hashable) -> set[int]:
         """The columns that a label may mean: by its id, else by a name or a path of names."""
-        if (whole := written(label)) in self._by_id:
-            return {self._by_id[whole]}
-        if self.given and normal(whole) in self._by_name:
-            return self._by_name[normal(whole)]
-        first, *rest = (normal(name) for name, _ in prefixes(label, self.separator))
-        found = self._by_name.get(first, set()) if self.given else self._children[-1, first]
-        for name in rest:
-            found = {child for parent in found for child in self._children[parent, name]}
-        return found
+        return self._lookup.find(label, self.separator, from_top=not self.given)
 
     def column_by_any_name(self, label: Hashable) -> int:
         """The one column that a label means. For a question, a node's bare name will do."""
-        if not self.find(label) and (named := self._by_name.get(normal(label))):
-            return self._the_one(label, named, "")
-        return self._the_one(label, self.find(label), "")
+        return self._lookup.the_one(label, self.find(label) or self._lookup.named(label))
 
     def _columns(self, rows: Rows, places: Sequence[str]) -> dict[Hashable, int]:
         columns: dict[Hashable, int] = {}
         for row, place in zip(rows, places, strict=True):
             for label in row:
                 if label not in columns:
-                    columns[label] = self._the_one(label, self.find(label), f"{place}: ")
+                    columns[label] = self._lookup.the_one(label, self.find(label), f"{place}: ")
         return columns
 
-    def _the_one(self, label: Hashable, found: set[int], place: str) -> int:
-        tree = self.hierarchy
-        if not found:
-            hint = suggestion(str(written(label)), {*map(str, tree.ids), *tree.names})
-            raise HierjaxError(f"{place}the hierarchy has no label {written(label)!r}{hint}")
-        if len(found) > 1:
-            meanings = listing(tree.ids[column] for column in sorted(found))
-            raise HierjaxError(f"{place}the label {written(label)!r} may mean any of {meanings}")
-        return min(found)
-
     @functools.cached_property
-    def _by_id(self) -> dict[Hashable, int]:
-        columns = {node: column for column, node in enumerate(self.hierarchy.ids)}
-        aliases = {alias: columns[node] for alias, node in self.aliases.items()}
-        return {**aliases, **{str(node): column for node, column in columns.items()}, **columns}
-
-    @functools.cached_property
-    def _by_name(self) -> dict[str, set[int]]:
-        columns = collections.defaultdict(set)
-        for column in range(len(self.hierarchy)):
-            for name in self._names_of(column):
-                columns[name].add(column)
-        return dict(columns)
-
-    @functools.cached_property
-    def _children(self) -> dict[tuple[int, str], set[int]]:
-        tree, columns = self.hierarchy, collections.defaultdict(set)
-        from_root = [(-1, node) for node in np.flatnonzero(tree.parents < 0).tolist()]
-        for parent, child in from_root + np.transpose(tree.edges).tolist():
-            for name in self._names_of(child):
-                columns[parent, name].add(child)
-        return columns
-
-    def _names_of(self, column: int) -> set[str]:
-        return {normal(self.hierarchy.ids[column]), normal(self.hierarchy.names[column])}
+    def _lookup(self) -> Lookup:
+        return Lookup(self.hierarchy, self.aliases)
 
 
 def learn_labels(
@@ -139,7 +98,8 @@ def learn_labels(
     space = LabelSpace(tree, tree.ids, separator, given=True, aliases=taxonomy.aliases)
     _warn_of_lookalikes(tree)
     columns = space._columns(rows, places)
-    used = {columns[label]: written(label) for label, _ in reversed(counts.most_common())}
+    current = [label for label, _ in counts.most_common() if label not in taxonomy.aliases]
+    used = {columns[label]: written(label) for label in reversed(current)}
     # Nodes that no row names are written in the same style: by name, or else by id.
     by_name = sum(used[at] == tree.names[at] != tree.ids[at] for at in used) > len(used) / 2
     by_name &= len(set(tree.names)) == len(tree)

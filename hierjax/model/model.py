@@ -1,6 +1,7 @@
 """A trained model, from inputs to named labels."""
 
 import copy
+import dataclasses
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, Self
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from hierjax.errors import HierjaxError
 from hierjax.hierarchy.named import Hierarchy
+from hierjax.io import model_file
 from hierjax.io.files import PathLike
 from hierjax.model import explaining, saving
 from hierjax.model.arguments import as_inputs, as_label_rows, count_rows, row_numbers
@@ -19,7 +21,7 @@ from hierjax.model.updating import updated
 class Model:
     """What `train` and `load` return. Inputs are texts, a table or a matrix, as in training.
 
-    Where a method takes `optimize` or `min_confidence`, they replace those of `train` for that call.
+    Where a method takes `optimize` or `min_confidence`, they replace `train`'s for that call.
     """
 
     def __init__(self, parts: Parts) -> None:
@@ -27,6 +29,18 @@ class Model:
 
     def __repr__(self) -> str:
         return f"Model({self._parts.fitted.record['learner']}, {self.hierarchy})"
+
+    def __getstate__(self) -> bytes | Parts:
+        """A pickle holds the model file, so that later versions open it too."""
+        try:
+            return model_file.as_bytes(saving.as_components(self._parts))
+        except HierjaxError:  # The file has no place for a kernel function, or for any id.
+            return dataclasses.replace(self._parts)
+
+    def __setstate__(self, state: bytes | Parts) -> None:
+        if isinstance(state, bytes):
+            state = saving.as_parts(model_file.from_bytes(state, "the pickle"), "the pickle")
+        self._parts = state
 
     @property
     def hierarchy(self) -> Hierarchy:
@@ -115,7 +129,7 @@ class Model:
 
     def save(self, path: PathLike) -> None:
         """Writes one file, whole or not at all, which later versions of hierjax will open."""
-        saving.save_parts(path, self._parts)
+        model_file.write_components(path, saving.as_components(self._parts))
 
     def _update(self, inputs: Any, rows: Sequence, places: Sequence[str], weights: Any) -> Self:
         self._parts = updated(self._parts, as_inputs(inputs), rows, places, weights)
@@ -148,7 +162,7 @@ class Model:
 
 def load(path: PathLike) -> Model:
     """Opens a saved model. Nothing in the file is run as code."""
-    return Model(saving.load_parts(path))
+    return Model(saving.as_parts(model_file.read_components(path), path))
 
 
 def _checked_top(top: Any) -> int:

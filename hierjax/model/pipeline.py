@@ -46,7 +46,7 @@ Encoder = Tfidf | Embedded | UsedColumns | TableEncoder
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Pipeline:
-    """An encoder and perhaps a projection, which encode rows; then what finishes them for a learner.
+    """An encoder and perhaps a projection, which encode rows; then the steps for the learner.
 
     That is perhaps a kernel or an emphasis, and a constant that gives each node a bias.
     """

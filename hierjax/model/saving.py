@@ -16,7 +16,7 @@ from hierjax.hierarchy.graph import build_graph
 from hierjax.hierarchy.named import Hierarchy
 from hierjax.io.corpus import Columns
 from hierjax.io.files import PathLike
-from hierjax.io.model_file import Component, pack, read_components, unpack, write_components
+from hierjax.io.model_file import Component, pack, unpack
 from hierjax.model import saved_ensemble, saved_pipeline
 from hierjax.model.fitting import Fitted
 from hierjax.model.labels import LabelSpace
@@ -27,8 +27,8 @@ _OWN_TYPES = ("hierarchy", "labels", "learner", "decision", "min_confidence", "t
 _VERSIONS = dict.fromkeys([*_OWN_TYPES, *saved_pipeline.TYPES, *saved_ensemble.TYPES], 1)
 
 
-def save_parts(path: PathLike, parts: Parts) -> None:
-    """Writes a model file."""
+def as_components(parts: Parts) -> list[Component]:
+    """What a model file holds."""
     tree, fitted = parts.labels.hierarchy, parts.fitted
     for node in tree.ids:
         if not isinstance(node, str | int):
@@ -72,12 +72,11 @@ def save_parts(path: PathLike, parts: Parts) -> None:
         components += saved_ensemble.calibration_components(parts.calibration)
     if parts.min_confidence:
         components.append(Component("min_confidence", settings={"value": parts.min_confidence}))
-    write_components(path, components)
+    return components
 
 
-def load_parts(path: PathLike) -> Parts:
-    """Reads a model file."""
-    components = read_components(path)
+def as_parts(components: list[Component], path: PathLike) -> Parts:
+    """The inverse of `as_components`. The path is for messages."""
     for component in components:
         factory = component.settings.get("factory") if component.type == "learner" else None
         if component.version > _VERSIONS.get(component.type, 0) or factory not in (

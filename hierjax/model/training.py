@@ -93,7 +93,7 @@ def _automatic(
     **stopping: Any,
 ) -> Parts:
     means, trials = Budget(DEFAULT_SECONDS if budget is None else budget), Trials(seed)
-    c = None if c is None else float(positive("c", c))
+    c = None if c is None else float(np.asarray(positive("c", c)))
     inputs, features = data.inputs, {}
     layout = "{desc}: {bar} {n}/{total}"
     hide = None if progress else True

@@ -78,9 +78,10 @@ def _check_updatable(parts: Parts, space: LabelSpace) -> None:
 def _with_exemplars(
     old: Parts, parts: Parts, columns: np.ndarray, new: Examples, total: int
 ) -> Parts:
-    """The exemplars stand for the earlier rows. While they are all of them, nothing is forgotten."""
+    """The exemplars stand for the earlier rows. While they hold all, nothing is forgotten."""
     stored, record = old.exemplars, old.fitted.record
-    assert stored is not None and old.calibration is not None
+    assert stored is not None
+    assert old.calibration is not None
     budget, seed = Budget(record["budget"]), record["seed"]
     earlier = Examples.unmerged(
         moved(stored.rows, columns, new.x.shape[1]), stored.weights, stored.masses
@@ -93,7 +94,7 @@ def _with_exemplars(
         anew = fit_ensemble(parts.labels, pipeline, data, objective, budget, Trials(seed), quiet)
         facts = anew.fitted.record | {"calibrated_at": total}
         facts["chosen"] = record["chosen"] | facts["chosen"]
-        kept = {"columns": old.columns, "min_confidence": old.min_confidence}
+        kept: dict[str, Any] = {"columns": old.columns, "min_confidence": old.min_confidence}
         return dataclasses.replace(anew, fitted=anew.fitted.noting(record | facts), **kept)
 
     if is_whole:

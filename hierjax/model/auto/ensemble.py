@@ -51,7 +51,11 @@ def fit_ensemble(
 
     step("choosing a learner")
     name, c = choose_learner(tree, data, features, is_kernel, c, budget, trials)
-    options = (stopping or {"epochs": EPOCHS}) | {"c": c, "seed": seed, "progress": False}
+    options: dict[str, Any] = (stopping or {"epochs": EPOCHS}) | {
+        "c": c,
+        "seed": seed,
+        "progress": False,
+    }
 
     def trained_without(fold: np.ndarray) -> Parts:
         is_training = ~np.isin(np.arange(len(data)), fold)

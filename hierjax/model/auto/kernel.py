@@ -48,7 +48,7 @@ def choose_likeness(data: Examples, budget: Budget, trials: Trials) -> Likeness:
     for name in ["penalty"] if best.kernel == "cosine" else ["penalty", "gamma", "penalty"]:
         for factor in (_FACTORS[name], 1 / _FACTORS[name]):
             for _ in range(_MOST_STEPS):
-                moved = dataclasses.replace(best, **{name: _rounded(getattr(best, name) * factor)})
+                moved = Likeness(**vars(best) | {name: _rounded(getattr(best, name) * factor)})
                 if not merit(moved) > merit(best) + _LEAST_GAIN:
                     break
                 best = moved

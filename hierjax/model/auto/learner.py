@@ -46,13 +46,15 @@ def choose_learner(
         return _WITHOUT_TRIALS[0], _WITHOUT_TRIALS[1] if c is None else c
 
     sample, key = data.take(rows), jax.random.key(trials.seed)
-    folds, found = held_out_folds(sample, trials.seed, _FOLDS), {name: [] for name in grids}
+    folds = held_out_folds(sample, trials.seed, _FOLDS)
+    found: dict[str, list[np.ndarray]] = {name: [] for name in grids}
     for fold in folds:
         is_training = ~np.isin(np.arange(len(rows)), fold)
         x = features(rows, rows[is_training])
         x = kernels.precomputed(x[:, rows]) if is_kernel else as_features(x)
+        weights = sample.weights * is_training
         for name, grid in grids.items():
-            arguments = tree, np.float32(grid), x, sample.y, sample.weights * is_training, key
+            arguments = tree, np.array(grid, np.float32), x, sample.y, weights, key
             found[name].append(np.asarray(_confidences(name, *arguments))[:, fold])
     truth = sample.y[np.concatenate(folds)]
     merits = {

@@ -35,8 +35,8 @@ class RidgeProblem:
 
     def __init__(self, weights: np.ndarray, masses: Any) -> None:
         nodes = np.argsort(-masses.sum(axis=0), kind="stable")[:_MOST_NODES]
-        self.weights = np.float32(weights)
-        self.targets = np.float32(masses[:, nodes].toarray() / weights[:, None])
+        self.weights = weights.astype(np.float32)
+        self.targets = (masses[:, nodes].toarray() / weights[:, None]).astype(np.float32)
 
     def outcome(self, kernel: np.ndarray, penalty: float) -> tuple[np.ndarray, np.ndarray]:
         """The truth, and each row's prediction from the others. The kernel is overwritten."""

@@ -1,0 +1,142 @@
+"""Finding a node by any of the ways in which it may be written."""
+
+import collections
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+import scipy.sparse
+
+from hierjax.errors import HierjaxError, listing, suggestion
+from hierjax.hierarchy.graph import Graph
+from hierjax.hierarchy.named import Hierarchy
+from hierjax.hierarchy.paths import normal, prefixes, written
+
+Result = TypeVar("Result")
+
+_USUAL_SEPARATORS = ("colon", "arrow", "/")
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Lookup:
+    """The nodes of a hierarchy by id, by other ids, by name and by path."""
+
+    tree: Hierarchy
+    aliases: Mapping[str, str] = dataclasses.field(default_factory=dict)
+
+    def find(self, label: Hashable, separator: str, *, from_top: bool = False) -> set[int]:
+        """The columns that a label may mean: by its id, else by a name or a path of names."""
+        if (whole := written(label)) in self._by_id:
+            return {self._by_id[whole]}
+        if not from_top and (found := self.named(whole)):
+            return found
+        first, *rest = (normal(name) for name, _ in prefixes(label, separator))
+        found = self._children[-1, first] if from_top else self.named(first)
+        for name in rest:
+            found = {child for parent in found for child in self._children[parent, name]}
+        return found
+
+    def named(self, name: Hashable) -> set[int]:
+        """The columns with this name, in any case and spacing."""
+        return self._by_name.get(normal(name), set())
+
+    def the_one(self, label: Hashable, found: set[int], place: str = "") -> int:
+        """The only column that was found for a label. The place starts the message if not."""
+        tree = self.tree
+        if not found:
+            hint = suggestion(str(written(label)), {*map(str, tree.ids), *tree.names})
+            raise HierjaxError(f"{place}the hierarchy has no label {written(label)!r}{hint}")
+        if len(found) > 1:
+            meanings = listing(tree.ids[column] for column in sorted(found))
+            raise HierjaxError(f"{place}the label {written(label)!r} may mean any of {meanings}")
+        return min(found)
+
+    @functools.cached_property
+    def _by_id(self) -> dict[Hashable, int]:
+        columns = {node: column for column, node in enumerate(self.tree.ids)}
+        aliases = {alias: columns[node] for alias, node in self.aliases.items()}
+        return {**aliases, **{str(node): column for node, column in columns.items()}, **columns}
+
+    @functools.cached_property
+    def _by_name(self) -> dict[str, set[int]]:
+        columns = collections.defaultdict(set)
+        for column in range(len(self.tree)):
+            for name in self._names_of(column):
+                columns[name].add(column)
+        return dict(columns)
+
+    @functools.cached_property
+    def _children(self) -> dict[tuple[int, str], set[int]]:
+        tree, columns = self.tree, collections.defaultdict(set)
+        from_root = [(-1, node) for node in np.flatnonzero(tree.parents < 0).tolist()]
+        for parent, child in from_root + np.transpose(tree.edges).tolist():
+            for name in self._names_of(child):
+                columns[parent, name].add(child)
+        return columns
+
+    def _names_of(self, column: int) -> set[str]:
+        return {normal(self.tree.ids[column]), normal(self.tree.names[column])}
+
+
+def takes_labels(function: Callable[..., Result]) -> Callable[..., Result]:
+    """Lets a metric or a loss take each row's labels for `truth` and `predicted`."""
+    names = [*inspect.signature(function).parameters][1:3]
+
+    @functools.wraps(function)
+    def with_arrays(tree: Graph, *arguments: Any, **options: Any) -> Result:
+        for name, value in zip(names, arguments, strict=False):
+            options[name] = value
+        for name in options.keys() & {*names}:
+            options[name] = _as_array(tree, name, options[name])
+        if isinstance(weights := options.get("weights"), list) or hasattr(weights, "iloc"):
+            options["weights"] = np.asarray(weights)
+        if len(arguments) > len(names):
+            raise TypeError(f"{function.__name__} takes its options by keyword")
+        return function(tree, **options)
+
+    return with_arrays
+
+
+def _as_array(tree: Graph, name: str, value: Any) -> Any:
+    """Numbers for each node are left as they are. Labels are encoded, and so closed."""
+    if scipy.sparse.issparse(value):
+        return value.toarray()
+    if not isinstance(value, list | tuple | np.ndarray) and not hasattr(value, "iloc"):
+        return value
+    if (numbers := _numbers(value, len(tree))) is not None:
+        return numbers
+    if name not in ("truth", "predicted"):
+        raise HierjaxError(f"{name} must be numbers, one for each of the {len(tree)} nodes")
+    if not isinstance(tree, Hierarchy):
+        raise HierjaxError(f"{name} holds labels, so the tree must be a Hierarchy, which has names")
+    lookup = Lookup(tree)
+
+    @functools.cache
+    def find(label: Hashable) -> set[int]:
+        return next(filter(None, (lookup.find(label, each) for each in _USUAL_SEPARATORS)), set())
+
+    def ids(number: int, row: Any) -> list[Hashable]:
+        if isinstance(row, str) and not find(row):
+            row = [label.strip() for label in row.split(";") if label.strip()]
+        labels = row if isinstance(row, Iterable) and not isinstance(row, str) else [row]
+        place = f"{name}, row {number}: "
+        return [tree.ids[lookup.the_one(label, find(label), place)] for label in labels]
+
+    rows = np.asarray(value) if hasattr(value, "iloc") else value
+    return tree.encode(ids(number, row) for number, row in enumerate(rows))
+
+
+def _numbers(value: Any, nodes: int) -> np.ndarray | None:
+    """The value as an array, unless it holds labels. Integers may be either."""
+    try:
+        array = np.asarray(value)
+    except ValueError:  # rows of several lengths
+        return None
+    if array.dtype.kind not in "biuf" or (array.size == 0 and not hasattr(value, "shape")):
+        return None
+    is_matrix = array.ndim > 1 and hasattr(value, "shape")
+    is_indicator = array.shape[-1:] == (nodes,) and np.isin(array, (-1, 0, 1)).all()
+    return array if array.dtype.kind in "bf" or is_matrix or is_indicator else None
