@@ -53,18 +53,31 @@ def row_counts(y: np.ndarray) -> np.ndarray:
     return np.append(y.sum(axis=0), len(y)).astype(np.float32)
 
 
-def probabilities(tree: Graph, calibrator: Calibrator, scores: np.ndarray) -> np.ndarray:
-    """float[m, k] from scores [m, k, n]. No child's is above that of any parent."""
+def probabilities(
+    tree: Graph, calibrator: Calibrator, scores: np.ndarray, behind: np.ndarray | None = None
+) -> np.ndarray:
+    """float[m, k] from scores [m, k, n]. No child's is above that of any parent.
+
+    `behind` is for held-out rows, as in `fit_calibrator`.
+    """
+    if behind is None:
+        behind = np.broadcast_to(calibrator.counts, (len(scores), len(tree) + 1))
     function = functools.partial(_probabilities, tree, calibrator)
-    return np.concatenate([block for _, block in _by_blocks(function, scores)])
+    return np.concatenate([block for _, block in _by_blocks(function, scores, behind)])
 
 
 @jax.jit
-def _probabilities(tree: Graph, calibrator: Calibrator, scores: Array) -> jax.Array:
-    known = evidence(tree, _standardised(calibrator, scores), calibrator.counts)
+def _probabilities(tree: Graph, calibrator: Calibrator, scores: Array, behind: Array) -> jax.Array:
+    known = evidence(tree, _standardised(calibrator, scores), behind)
     alone = jax.nn.sigmoid(log_odds(calibrator.network, known, jnp.arange(len(tree))))
+    alone *= ~_is_given_away(calibrator.counts, behind)
     # Where a child and a parent disagree, neither is known to be the wrong one.
     return (downward(tree.edges, alone, jnp.minimum) + upward(tree.edges, alone, jnp.maximum)) / 2
+
+
+def _is_given_away(counts: Array, behind: Array) -> Array:
+    """bool[m, k]: where a node is known only from the held-out row, and so is sure to be true."""
+    return (behind[:, :-1] == 0) & (counts[None, :-1] > 0)
 
 
 def fit_calibrator(
@@ -73,21 +86,26 @@ def fit_calibrator(
     truth: np.ndarray,
     weights: np.ndarray,
     counts: np.ndarray,
+    behind: np.ndarray,
     seed: int,
 ) -> Calibrator:
-    """Learns from held-out scores [m, k, n], their labels [m, k] and the rows' weights [m]."""
+    """Learns from held-out scores [m, k, n], their labels [m, k] and the rows' weights [m].
+
+    `behind`, float[m, k + 1], is `counts` without each row's own part. So a row whose node has one
+    other row teaches what to expect of a node with one.
+    """
     random = np.random.default_rng(seed)
     calibrator = Calibrator(*_scales(scores, truth), counts, {})
     standard = np.asarray(_standardised(calibrator, scores))
     chances = _chances(standard.mean(axis=-1), truth)
-    drawn = random.random(truth.shape, np.float32) < chances
-    blocks = _by_blocks(lambda block: evidence(tree, block, counts), standard)
+    drawn = (random.random(truth.shape, np.float32) < chances) & ~_is_given_away(counts, behind)
+    blocks = _by_blocks(functools.partial(evidence, tree), standard, behind)
     known = np.concatenate([block[drawn[rows]] for rows, block in blocks])
     rows, nodes = np.nonzero(drawn)
     stands_for = (weights[rows] / chances[drawn]).astype(np.float32)
     cells = [known, nodes, truth[drawn].astype(np.float32), stands_for]
-    spare = max(xla.bucket(len(rows)), 1 << 14) - len(rows)  # so that few sizes are compiled
-    cells = [np.pad(item, [(0, spare), (0, 0)][: item.ndim]) for item in cells]
+    size = max(xla.bucket(len(rows)), 1 << 14)  # so that few sizes are compiled
+    cells = [_filled_up(item, size) for item in cells]
     start = new_network(random, known.shape[1], len(tree))
     network = fit_network(start, *cells, random.integers(len(rows), size=(_STEPS, _BATCH)))
     return dataclasses.replace(calibrator, network=network)
@@ -118,10 +136,15 @@ def _chances(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
     return np.minimum(np.where(truth, of_true, _HARD_CELLS / ranks.reshape(truth.shape)), 1)
 
 
-def _by_blocks(function: Callable, scores: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+def _by_blocks(function: Callable, *arrays: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
     """Applies a function to blocks of rows of one size, since the evidence takes much room."""
-    size = min(xla.bucket(_CELLS_AT_ONCE // scores.shape[1]), max(xla.bucket(len(scores)), 8))
-    for start in range(0, len(scores), size):
-        block = scores[start : start + size]
-        filled = np.pad(block, [(0, size - len(block)), (0, 0), (0, 0)])
-        yield slice(start, start + size), np.asarray(function(filled))[: len(block)]
+    rows, nodes = arrays[0].shape[:2]
+    size = min(xla.bucket(_CELLS_AT_ONCE // nodes), max(xla.bucket(rows), 8))
+    for start in range(0, rows, size):
+        at = slice(start, start + size)
+        found = function(*(_filled_up(array[at], size) for array in arrays))
+        yield at, np.asarray(found)[: rows - start]
+
+
+def _filled_up(array: np.ndarray, rows: int) -> np.ndarray:
+    return np.pad(array, [(0, rows - len(array))] + [(0, 0)] * (array.ndim - 1))

@@ -15,8 +15,8 @@ def evidence(tree: Graph, scores: Array, counts: Array) -> jax.Array:
 
     Saved models depend on this order. For each score: the node's own, its parent's, its best
     child's, its best sibling's, the best of the others at its depth, and the row's total at that
-    depth. Then facts about the node, from `counts`, float[k + 1]: the training rows of each node
-    and, last, of the root.
+    depth. Then facts about the node, from `counts`, float[m, k + 1]: the training rows behind the
+    scores that have each node and, last, the root.
     """
     nodes = len(tree)
     by_node = jnp.moveaxis(scores, 1, 0)
@@ -32,15 +32,15 @@ def evidence(tree: Graph, scores: Array, counts: Array) -> jax.Array:
         jnp.log1p(total)[tree.depths],
     ]
     children = jnp.bincount(parents, length=nodes + 1)
-    logs = jnp.log1p(counts)
+    logs = jnp.log1p(counts.T)
     facts = [
         logs[:nodes] / 4 - 1,
         (logs[:nodes] - logs[parents]) / 2 + 1,
-        jnp.log(tree.depths),
-        jnp.log1p(children[:nodes]),
-        jnp.log(children[parents]) - 1,
+        jnp.log(tree.depths)[:, None],
+        jnp.log1p(children[:nodes, None]),
+        jnp.log(children[parents, None]) - 1,
     ]
-    of_node = jnp.broadcast_to(jnp.stack(facts, axis=-1)[:, None], (nodes, len(scores), len(facts)))
+    of_node = jnp.stack(jnp.broadcast_arrays(*facts), axis=-1)
     return jnp.moveaxis(jnp.concatenate([*relatives, of_node], axis=-1), 0, 1)
 
 

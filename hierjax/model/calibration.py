@@ -9,14 +9,14 @@ import numpy as np
 from hierjax.decisions.calibration import Calibrator, fit_calibrator, probabilities, row_counts
 from hierjax.decisions.thresholds import Rule, decide, fit_rules
 from hierjax.hierarchy.graph import Graph
+from hierjax.hierarchy.passes import most_specific
 from hierjax.model.examples import Examples
 
 FOLDS = 4
 _MOST_CELLS, _MOST_ROWS = 12_000_000, 20_000
-# A handful of rows tells nothing about each other. So the calibrator also sees some rows that
-# were trained on, with a weight that fades as the corpus grows.
-_FAMILIAR_ROWS = 32
-_LEAST_WEIGHT = 100.0  # of all rows together, or the priors would outweigh a tiny corpus
+# Rows that share no label tell nothing about each other. So the calibrator also sees some rows that
+# were trained on, with a weight that fades as more rows share one.
+_FAMILIAR_ROWS, _FAMILIAR_WEIGHT, _FADING_ROWS = 32, 100.0, 4
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -65,20 +65,36 @@ def calibrate(
     # Each distinct row was new once. Its copies stand for future rows that training has seen.
     novelty = 1 / np.bincount(data.groups)[data.groups[rows]]
     familiarity = 1 - novelty
-    familiarity[:_FAMILIAR_ROWS] += min(1, _FAMILIAR_ROWS / len(data))
+    familiarity[:_FAMILIAR_ROWS] += _familiar_weight(tree, data) / len(rows[:_FAMILIAR_ROWS])
     familiar = np.flatnonzero(familiarity)
     scores = np.concatenate([held_out, trained(data.x[rows[familiar]])])
+    counts = row_counts(data.y)
+    behind = counts - np.pad(_own_counts(data, rows), [(0, len(familiar)), (0, 0)])
     rows = np.concatenate([rows, rows[familiar]])
-    weights = data.weights[rows] * np.concatenate([novelty, familiarity[familiar]])
-    weights = (weights * max(len(novelty), _LEAST_WEIGHT) / weights.sum()).astype(np.float32)
+    shares = np.concatenate([novelty, familiarity[familiar]])
+    weights = (shares * data.weights[rows] / data.weights.mean()).astype(np.float32)
 
     truth = data.y[rows]
-    calibrator = fit_calibrator(tree, scores, truth, weights, row_counts(data.y), seed)
-    found = probabilities(tree, calibrator, scores)
-    rules = fit_rules(tree, found, truth, weights, data.y.sum(axis=0) > 0)
+    calibrator = fit_calibrator(tree, scores, truth, weights, counts, behind, seed)
+    found = probabilities(tree, calibrator, scores, behind)
+    rules = fit_rules(tree, found, truth, weights, counts[:-1] > 0)
     on = np.asarray(decide(tree, rules[objective], found))
     figures = _f1(truth[: len(novelty)], on[: len(novelty)], weights[: len(novelty)])
     return Calibration(calibrator, rules, objective), figures
+
+
+def _familiar_weight(tree: Graph, data: Examples) -> float:
+    """That of the rows that were trained on, all together."""
+    shared = data.y[np.unique(data.groups, return_index=True)[1]].sum(axis=0) > 1
+    sharing = np.any(np.asarray(most_specific(tree, data.y)) & shared, axis=1)
+    return _FAMILIAR_WEIGHT / (1 + len(np.unique(data.groups[sharing])) / _FADING_ROWS) ** 2
+
+
+def _own_counts(data: Examples, rows: np.ndarray) -> np.ndarray:
+    """float[rows, k + 1]: what each row and its copies add to `row_counts`."""
+    _, copies, of_nodes = Examples(data.x, data.y, np.ones(len(data), np.float32)).merged()
+    groups = data.groups[rows]
+    return np.column_stack([of_nodes[groups].toarray(), copies[groups]]).astype(np.float32)
 
 
 def _f1(truth: np.ndarray, on: np.ndarray, weights: np.ndarray) -> dict[str, float]:
