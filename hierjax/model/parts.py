@@ -14,6 +14,7 @@ from hierjax.decisions.thresholds import OBJECTIVES, decide
 from hierjax.engine.learner import Learner
 from hierjax.engine.predict import scores
 from hierjax.errors import HierjaxError, check_choice
+from hierjax.exemplars.products import Products
 from hierjax.exemplars.store import Exemplars
 from hierjax.hierarchy.passes import close
 from hierjax.io.corpus import Columns
@@ -90,10 +91,22 @@ class Parts:
         """float[m, k, n]: what the calibrator reads. The learner's score comes first."""
         return np.concatenate([self._evidence(x[at], size) for at, size in self.blocks(x.shape[0])])
 
+    def name_scores(self, x: Any) -> np.ndarray:
+        """float[m, k, 1], the cosines of texts with the nodes' names; for other inputs [m, k, 0]."""
+        if not self.pipeline.takes_text:
+            return np.zeros((x.shape[0], len(self.labels.hierarchy), 0), np.float32)
+        return self._names.of(x)[..., None]
+
+    @functools.cached_property
+    def _names(self) -> Products:
+        return Products(self.pipeline.encoded([*map(str, self.labels.hierarchy.names)]))
+
     def _evidence(self, x: Any, size: int) -> np.ndarray:
         own = self._own(x, size)[1][: x.shape[0], :, None]
         own = log_odds(own) if self.fitted.factory == "crf" else own
-        return own if self.exemplars is None else np.dstack([own, self.exemplars.scores(x)])
+        if self.exemplars is None:
+            return own
+        return np.dstack([own, self.exemplars.scores(x), self.name_scores(x)])
 
     def _own(self, x: Any, size: int) -> tuple[np.ndarray, np.ndarray]:
         features = filled_up(self.pipeline.finished(x), size)

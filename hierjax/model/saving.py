@@ -118,7 +118,8 @@ def _assemble(found: dict[str, Component]) -> Parts:
     if "exemplars" in found:
         stored = saved_ensemble.exemplars(found["exemplars"], pipeline.features - 1, len(tree))
     if stored or "calibrator" in found:
-        calibration = saved_ensemble.calibration(found, 1 + SCORES * bool(stored), len(tree))
+        scores = 1 + (SCORES + pipeline.takes_text if stored else 0)
+        calibration = saved_ensemble.calibration(found, scores, len(tree))
     least = found["min_confidence"].settings["value"] if "min_confidence" in found else None
     return Parts(space, pipeline, fitted, columns, stored, calibration).deciding(None, least)
 

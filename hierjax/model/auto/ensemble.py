@@ -79,7 +79,8 @@ def fit_ensemble(
         step("storing rows")
         exemplars, scores = _exemplars(likeness, data, rows, budget, seed)
         parts = dataclasses.replace(parts, exemplars=exemplars)
-        held_out, chosen = np.dstack([held_out, scores]), chosen | dataclasses.asdict(likeness)
+        held_out = np.dstack([held_out, scores, parts.name_scores(data.x[rows])])
+        chosen |= dataclasses.asdict(likeness)
         record["rows_left_out"] = bool(len(exemplars.weights) <= data.groups.max())
 
     step("calibrating")

@@ -12,6 +12,7 @@ from hierjax.model.examples import Examples
 from hierjax.text import fit_tfidf
 
 _STEPS = {"stem": "english", "word_ngrams": 2, "char_ngrams": [4]}
+_PENALTIES = (1.0, 0.3)  # More terms make rows less alike, and then want less.
 _LEAST_GAIN = 0.001  # for which more terms are worth their time
 
 
@@ -35,11 +36,13 @@ def choose_terms(
     sample = [texts[row] for row in rows]
 
     def merit(options: dict[str, Any]) -> float:
-        x, *labels = Examples(
-            fit_tfidf(sample, **given, **options)[1], y[rows], weights[rows]
-        ).merged()
-        outcome = RidgeProblem(*labels).outcome(kernel_matrix(Likeness(), x), penalty=1.0)
-        return trials.judge("terms", options, *outcome)
+        _, x = fit_tfidf(sample, **given, **options)
+        x, *labels = Examples(x, y[rows], weights[rows]).merged()
+        problem, kernel = RidgeProblem(*labels), kernel_matrix(Likeness(), x)
+        return max(
+            trials.judge("terms", options | {"penalty": at}, *problem.outcome(kernel.copy(), at))
+            for at in _PENALTIES
+        )
 
     chosen: dict[str, Any] = {}
     best = merit(chosen)
