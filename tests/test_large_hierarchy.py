@@ -41,5 +41,5 @@ def test_it_learns_in_little_memory(learner):
 
 def test_the_host_layer_too(tmp_path):
     texts = [f"word{row}" for row in range(12)]
-    hierjax.train(texts, LABELS, hierarchy=TREE).save(tmp_path / "m.hjx")
+    hierjax.train(texts, LABELS, hierarchy=TREE, learner="hsvm").save(tmp_path / "m.hjx")
     assert hierjax.load(tmp_path / "m.hjx").predict(texts) == LABELS

@@ -111,7 +111,7 @@ def _with_exemplars(
         )
     fitted = _gone_on(old, parts, None if is_whole else columns, data)
     x, weights, masses = data.merged()
-    rows = rows_to_store(masses, budget.exemplars, seed + total)
+    rows = rows_to_store(masses, budget.exemplars(masses.shape[1]), seed + total)
     exemplars, _ = fit_exemplars(stored.likeness, x[rows], weights[rows], masses[rows])
     fitted = fitted.noting({"rows_left_out": not is_whole or len(rows) < len(weights)})
     return dataclasses.replace(parts, fitted=fitted, exemplars=exemplars)

@@ -20,7 +20,7 @@ TABLE = "id,text,labels\n" + "".join(
 
 @pytest.fixture
 def trained(command, write):
-    outcome = command("train", write("a.csv", TABLE), "--model=m.hjx", "--c=10")
+    outcome = command("train", write("a.csv", TABLE), "--model=m.hjx", "--learner=hsvm", "--c=10")
     assert outcome.status == 0
     return outcome
 
@@ -167,16 +167,17 @@ def test_as_a_process_it_keeps_its_compilations_and_ends_quietly_on_a_closed_pip
     assert any(Path("cache/hierjax").iterdir())
 
 
-def test_a_terminal_gets_a_progress_bar(write):
+@pytest.mark.parametrize(("learner", "title"), [("hsvm", "epoch"), ("auto", "calibrating")])
+def test_a_terminal_gets_a_progress_bar(write, learner, title):
     pty, termios = pytest.importorskip("pty"), pytest.importorskip("termios")
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (24, 80))
-    with process("train", write("a.csv", TABLE), "--model=m.hjx", stderr=theirs) as running:
+    arguments = "train", write("a.csv", TABLE), "--model=m.hjx", f"--learner={learner}"
+    with process(*arguments, stderr=theirs) as running:
         assert running.wait() == 0
     shown = os.read(ours, 1 << 16).decode()
     os.close(ours), os.close(theirs)
-    assert "hsvm" in shown
-    assert "epoch" in shown
+    assert title in shown
 
 
 def test_a_forgotten_model_name_costs_no_file(command, write):

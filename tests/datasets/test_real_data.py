@@ -62,10 +62,11 @@ def test_on_asrs_one_epoch_of_multihieron_beats_its_baselines(data_dir):
     assert min(figures["MultiHieron"]) > max(figures["Hieron-SL"] + figures["Hieron-serial"])
 
 
-def test_the_default_model_on_asrs_is_as_good_as_an_svm_per_node(data_dir, command, tmp_path):
+def test_the_default_model_on_asrs_beats_the_tuned_peers(data_dir, command, tmp_path):
     flags = "--dataset=asrs", f"--data_dir={data_dir}", f"--model={tmp_path / 'm.hjx'}"
     assert command("train", *flags, "--format=json").json()["rows"] == 9_428
     figures = command("evaluate", *flags, "--format=json").json()
     assert figures["rows"] == 4_582
-    assert figures["micro_f1"] >= 0.684  # LinearSVC per node, with its defaults
-    assert figures["macro_f1"] >= 0.367
+    assert figures["micro_f1"] >= 0.72  # No peer passes 0.712, even at its best cut.
+    assert figures["macro_f1"] >= 0.5  # LibMultiLabel has 0.494.
+    assert figures["calibration_error"] <= 0.03

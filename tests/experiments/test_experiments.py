@@ -110,3 +110,19 @@ def test_weights_stand_for_the_papers_transformations():
 def test_bad_learners(name):
     with pytest.raises(hierjax.HierjaxError):
         methods.factory(name)
+
+
+def test_accuracy_against_a_peer(experiment):
+    name = "synthetic:rows=120,nodes=8"
+    flags = f"--dataset={name}", "--peers=linearsvc", "--learners=hsvm"
+    found = experiment("accuracy", *flags, plots=["f1_syntheticrows120nodes8"])["datasets"][name]
+    peer, ours = found["peers"]["linearsvc"], found["ours"]["auto"]["micro"]
+    assert peer["best_cut_micro_f1"] >= peer["micro_f1"] > 0.2
+    assert ours["micro_f1"][0] > peer["micro_f1"] - 0.05
+    assert ours["broken_rows"] == found["ours"]["hsvm"]["macro"]["broken_rows"] == [0]
+
+
+def test_accuracy_against_a_published_figure(experiment, data_dir):
+    flags = "--dataset=clus/eisen_FUN", f"--data_dir={data_dir}", "--rows=90"
+    found = experiment("accuracy", *flags, plots=["clus"])["datasets"]["clus/eisen_FUN"]
+    assert 0.1 < found["ours"]["auto"]["micro"]["average_precision"][0] < 0.4

@@ -73,7 +73,7 @@ def test_a_foreign_file(tmp_path):
 def test_newer_files_ask_for_an_upgrade(tmp_path, monkeypatch):
     path, components = tmp_path / "m.hjx", read_components(SAMPLE)
     for changed in (
-        [*components, Component("calibrator")],
+        [*components, Component("from_the_future")],
         [dataclasses.replace(components[0], version=2), *components[1:]],
     ):
         write_components(path, changed)

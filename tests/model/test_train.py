@@ -111,7 +111,7 @@ def test_the_same_seed_gives_the_same_file(tmp_path):
 
 
 def test_any_number_of_rows_is_predicted():
-    model = hierjax.train(TEXTS, LABELS, c=10)
+    model = hierjax.train(TEXTS, LABELS)
     assert model.predict(TEXTS * 300) == LABELS * 300
     assert (model.predict([]), model.scores([]).shape) == ([], (0, 6))
     assert model.predict([None, float("nan")]) == model.predict(["", ""])

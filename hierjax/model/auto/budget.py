@@ -16,6 +16,7 @@ from hierjax.errors import HierjaxError
 
 DEFAULT_SECONDS = 60.0
 _MOST_EXEMPLARS = 24_000  # whose kernel matrix takes 2.1 GiB
+_MOST_CELLS = 40_000_000  # of exemplars by nodes, whose scores take 2 GiB on the way
 _PRODUCTS_PER_SECOND = 2e9  # of a value and a weight, in the engine's loops
 _RULE_COST = 30  # of a step, for each node, in such products
 
@@ -30,10 +31,9 @@ class Budget:
         if not isinstance(self.seconds, numbers.Real) or not 0 < self.seconds < np.inf:
             raise HierjaxError(f"budget must be a positive number of seconds; got {self.seconds!r}")
 
-    @property
-    def exemplars(self) -> int:
+    def exemplars(self, nodes: int) -> int:
         """The most rows to store."""
-        return min(self._cubic(12_000), _MOST_EXEMPLARS)
+        return min(self._cubic(12_000), _MOST_EXEMPLARS, max(_MOST_CELLS // nodes, 10))
 
     @property
     def trial_rows(self) -> int:

@@ -94,8 +94,9 @@ def emphasised(pipeline: Pipeline, data: Examples, rows: np.ndarray, budget: Bud
     """The pipeline with term weights learnt from these rows, if its features are sparse."""
     if pipeline.support is not None or not scipy.sparse.issparse(data.x):
         return pipeline
-    weights = _FEW_WEIGHTS if len(data) <= budget.exemplars else _MANY_WEIGHTS
-    emphasis = fit_emphasis(data.x[rows], data.y[rows], weights // data.y.shape[1])
+    nodes = data.y.shape[1]
+    weights = _FEW_WEIGHTS if len(data) <= budget.exemplars(nodes) else _MANY_WEIGHTS
+    emphasis = fit_emphasis(data.x[rows], data.y[rows], weights // nodes)
     return dataclasses.replace(pipeline, emphasis=emphasis)
 
 
@@ -112,7 +113,7 @@ def _exemplars(
 ) -> tuple[Exemplars, np.ndarray]:
     """The store, and these rows' scores as if each were not in it."""
     x, weights, masses = data.merged()
-    kept = rows_to_store(masses, budget.exemplars, seed)
+    kept = rows_to_store(masses, budget.exemplars(masses.shape[1]), seed)
     exemplars, left_out = fit_exemplars(likeness, x[kept], weights[kept], masses[kept])
     is_stored = np.isin(data.groups[rows], kept)
     scores = np.empty((len(rows), data.y.shape[1], SCORES), np.float32)

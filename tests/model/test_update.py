@@ -1,0 +1,71 @@
+"""Learning from further rows."""
+
+import numpy as np
+import pytest
+import scipy.sparse
+
+import hierjax
+from hierjax import HierjaxError
+from hierjax.model.examples import Examples
+from tests.examples import DAG, LABELS, TEXTS, random_problem
+from tests.model.corpus import PATHS, texts_and_labels
+
+NEW = ["gas hisses from the meter", "a hiss and a smell of gas"], ["Gas: Leak", "Gas: Leak"]
+
+
+@pytest.mark.parametrize("learner", ["auto", "hsvm", "flat_svm", "crf", "hm3", "multihieron_batch"])
+def test_new_words_and_labels_are_learnt_and_old_ones_kept(learner, tmp_path):
+    hierjax.train(TEXTS * 3, LABELS * 3, learner=learner).save(tmp_path / "m.hjx")
+    model = hierjax.load(tmp_path / "m.hjx")
+    earlier = model.hierarchy.ids
+    assert model.update(NEW[0] * 3, NEW[1] * 3) is model
+    assert model.hierarchy.ids == (*earlier, "Gas", "Gas: Leak")
+    assert model.settings["rows"] == 30
+    model.save(tmp_path / "m.hjx")
+    queries = ["the meter hisses gas", "the drain is blocked and smells", "the socket sparks"]
+    for each in model, hierjax.load(tmp_path / "m.hjx"):
+        assert each.predict(queries) == [["Gas: Leak"], ["Water: Drain"], ["Power: Socket"]]
+
+
+@pytest.mark.parametrize("options", [{}, {"budget": 0.0001}, {"learner": "crf"}])
+def test_updates_come_close_to_training_on_all_rows(options):
+    (texts, labels), test = texts_and_labels(400), texts_and_labels(1000, seed=1)
+    model = hierjax.train(texts[:50], labels[:50], **options)
+    before = model.scores(test[0]).shape
+    for rows in slice(50, 150), slice(150, 275), slice(275, 400):
+        model.update(texts[rows], labels[rows])
+    assert before < model.scores(test[0]).shape == (1000, 3 + len(PATHS))
+    whole = hierjax.train(texts, labels, **options).evaluate(*test)
+    assert model.evaluate(*test)["average_precision"] > whole["average_precision"] - 0.04
+
+
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
+def test_a_matrix_whose_later_rows_use_further_columns(form):
+    tree, x, y = random_problem(0, rows=90)
+    x[:50, 6:] = 0
+    model = hierjax.train(form(x[:50]), y[:50], hierarchy=tree)
+    before = model.evaluate(form(x[50:]), y[50:])["micro_f1"]
+    assert model.update(form(x[50:]), y[50:]).evaluate(form(x[50:]), y[50:])["micro_f1"] > before
+
+
+def test_stored_rows_give_back_the_rows_that_they_stand_for():
+    x, y = np.array([[1.0], [2.0], [1.0]]), np.array([[1, 1], [0, 1], [1, 0]], bool)
+    back = Examples.unmerged(*Examples(x, y, np.float32([1, 2, 3])).merged())
+    rows = sorted(zip(back.x[:, 0], back.y.tolist(), back.weights, strict=True))
+    assert rows == [(1, [True, False], 3), (1, [True, True], 1), (2, [False, True], 2)]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"learner": "hrls"}, "solves for all rows at once"),
+        ({"learner": "hsvm", "kernel": "rbf"}, "has a kernel"),
+        ({"learner": "hsvm", "hierarchy": DAG}, "row 0: the hierarchy has no label 'Gas: Leak'"),
+    ],
+)
+def test_a_refused_update_changes_nothing(options, message):
+    model = hierjax.train(TEXTS, ["pump", "fuse"] * 4, **options)
+    before = model.scores(TEXTS)
+    with pytest.raises(HierjaxError, match=message):
+        model.update(*NEW)
+    np.testing.assert_array_equal(model.scores(TEXTS), before)
