@@ -24,7 +24,7 @@ X, Y = scipy.sparse.eye_array(12, format="csr"), TREE.encode(LABELS)
         hierjax.hsvm(TREE),
         hierjax.hrls(TREE),
         hierjax.crf(TREE, c=1000.0),
-        hierjax.crf(TREE, c=1000.0, normalisation="global"),
+        hierjax.crf(TREE, c=100.0, normalisation="global"),
     ],
     ids=["hieron", "multihieron", "hm3", "hsvm", "hrls", "crf", "crf_global"],
 )

@@ -50,12 +50,7 @@ def define_flags() -> flags.FlagValues:
         (text, "path_separator", None, "What stands between levels; by default ':' or '>'."),
         (flags.DEFINE_multi_string, "test", [], "A file of test rows; may be repeated."),
         (names, "learner", [], f"{', '.join(NAMES)}. train takes one (auto), compare many."),
-        (
-            number,
-            "budget",
-            None,
-            "auto: about how many seconds to take on two cores; by default 60.",
-        ),
+        (number, "budget", None, "auto: about how many seconds on two cores; by default 60."),
         (text, "optimize", None, "What thresholds are for: micro, macro, balanced or exact."),
         (number, "min_confidence", None, "Below this probability, give the parent of a label."),
         (text, "report", None, "Also write a web page with this name."),
@@ -89,22 +84,12 @@ def define_flags() -> flags.FlagValues:
 def define_feature_flags(values: flags.FlagValues, **options: Any) -> None:
     """Adds the flags of the feature pipeline, which the experiments have too."""
     definitions: list[tuple[Any, str, Any, str]] = [
-        (
-            text,
-            "abbreviations",
-            None,
-            "A file with an abbreviation and its expansion on each line.",
-        ),
+        (text, "abbreviations", None, "A file of abbreviations, each with its expansion."),
         (text, "thesaurus", None, "A file with a term and its synonyms on each line."),
-        (text, "stem", None, "Stem the words of this language, such as english."),
-        (whole, "word_ngrams", None, "The most adjacent words in a term; by default 1."),
+        (text, "stem", None, "Stem the words of this language, such as english; or none."),
+        (whole, "word_ngrams", None, "The most adjacent words in a term."),
         (names, "char_ngrams", None, "The lengths of substrings to add as terms, such as 3,4."),
-        (
-            flags.DEFINE_bool,
-            "scale",
-            None,
-            "Centre and scale columns; by default, of tables.",
-        ),
+        (flags.DEFINE_bool, "scale", None, "Centre and scale columns; by default, of tables."),
         (text, "encoder", None, "Add a pretrained embedding: a Hugging Face name, or a folder."),
         (whole, "features", None, "Keep only so many features."),
         (text, "reduce", None, f"How: {', '.join(MERITS)} or lsa; by default gain."),

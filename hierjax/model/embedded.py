@@ -9,7 +9,7 @@ import scipy.sparse
 
 from hierjax.errors import HierjaxError, listing
 from hierjax.text.embedding import Embedder
-from hierjax.text.tfidf import Tfidf, fit_tfidf, unit_rows
+from hierjax.text.tfidf import Tfidf, fit_terms, unit_rows
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -39,14 +39,16 @@ class Embedded:
         return _joined(unit_rows(x[:, terms]), unit_rows(x[:, -self.embedder.size :]))
 
 
-def fit_embedded(texts: Sequence[str], encoder: Any, **of_text: Any) -> tuple[Embedded, Any]:
-    """The encoder and the texts' vectors. The other options are those of `fit_tfidf`."""
+def fit_embedded(
+    texts: Sequence[str], encoder: Any, is_open: bool = False, **of_text: Any
+) -> tuple[Embedded, Any]:
+    """The encoder and the texts' vectors. The other options are those of `fit_terms`."""
     if of_text.get("word_ngrams") == 0 and not of_text.get("char_ngrams"):
         if others := sorted(of_text.keys() - {"word_ngrams", "char_ngrams"}):
             raise HierjaxError(f"{listing(others)} is for terms, but word_ngrams=0 leaves none")
         alone = Embedded(None, Embedder.named(encoder))
         return alone, alone.transform(texts)
-    tfidf, x = fit_tfidf(texts, **of_text)
+    tfidf, x = fit_terms(texts, is_open=is_open, **of_text)
     embedder = Embedder.named(encoder)
     return Embedded(tfidf, embedder), _joined(x, embedder.transform(texts))
 

@@ -11,6 +11,7 @@ import scipy.sparse
 
 from hierjax.errors import HierjaxError
 from hierjax.model.parts import Parts, log_odds
+from hierjax.text.tfidf import UNKNOWN
 from hierjax.text.tokens import tokens
 
 
@@ -49,6 +50,7 @@ def effects(parts: Parts, row: Any, nodes: Sequence[int], top: int) -> list[dict
     for falls in (scores[0] - scores[1:]).T:
         kept = sorted(np.argsort(-abs(falls), kind="stable")[:top], key=lambda at: -falls[at])
         found.append({names[at]: float(falls[at]) for at in kept if abs(falls[at]) > 1e-4})
+        found[-1].pop(UNKNOWN, None)
     return found
 
 

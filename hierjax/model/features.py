@@ -12,11 +12,11 @@ from hierjax.hierarchy.passes import most_specific
 from hierjax.io.frame import Frame
 from hierjax.model.arguments import as_matrix, is_free_text, only_texts
 from hierjax.model.embedded import Embedded, fit_embedded
-from hierjax.model.pipeline import Encoder, Pipeline, UsedColumns
+from hierjax.model.pipeline import REST, Encoder, Pipeline, UsedColumns
 from hierjax.model.support import Support
 from hierjax.model.table import TableEncoder, fit_table
-from hierjax.text import fit_tfidf, hierarchical_gain, information_gain, latent_basis
-from hierjax.text.tfidf import Tfidf, unit_rows
+from hierjax.text import hierarchical_gain, information_gain, latent_basis
+from hierjax.text.tfidf import Tfidf, fit_terms, unit_rows
 
 TEXT_OPTIONS = ("abbreviations", "thesaurus", "stem", "word_ngrams", "char_ngrams", "encoder")
 KERNEL_OPTIONS = ("gamma", "degree", "offset")
@@ -52,9 +52,19 @@ def texts_or_features(inputs: Any, options: dict[str, Any]) -> Any:
 
 
 def fit_encoding(
-    inputs: Any, tree: Graph, y: np.ndarray, *, constant: float = _CONSTANT, **options: Any
+    inputs: Any,
+    tree: Graph,
+    y: np.ndarray,
+    *,
+    constant: float = _CONSTANT,
+    is_open: bool = False,
+    **options: Any,
 ) -> tuple[Pipeline, Any]:
-    """`fit_pipeline`, with the rows left unfinished."""
+    """`fit_pipeline`, with the rows left unfinished.
+
+    `is_open` asks for a first column with the length of whatever a new sparse row has that no
+    training row had. Calibration needs that; see `Tfidf`. Reduced features do without.
+    """
     options = {name: value for name, value in options.items() if value is not None}
     of_text, of_kernel = (
         {name: options[name] for name in names if name in options}
@@ -71,7 +81,8 @@ def fit_encoding(
             raise HierjaxError(f"a precomputed kernel cannot be used with {listing(others)}")
         encoder, x = _kernel_columns(inputs)
     else:
-        encoder, x = _encoded(inputs, of_text, scale)
+        is_open = is_open and not options.keys() & {"features", "reduce"}
+        encoder, x = _encoded(inputs, of_text, scale, is_open)
     pipeline = Pipeline(encoder, constant)
     if options.keys() & {"features", "reduce"}:
         reduce, size = options.get("reduce", "gain"), options.get("features")
@@ -111,13 +122,15 @@ def _reduced(
     return dataclasses.replace(pipeline, encoder=encoder), x
 
 
-def _encoded(inputs: Any, of_text: dict[str, Any], scale: Any) -> tuple[Encoder, Any]:
+def _encoded(
+    inputs: Any, of_text: dict[str, Any], scale: Any, is_open: bool
+) -> tuple[Encoder, Any]:
     if isinstance(inputs, list):
         if scale:
             raise HierjaxError("'scale' is for tables and matrices, but the inputs are texts")
         if "encoder" in of_text:
-            return fit_embedded(inputs, **of_text)
-        tfidf, x = fit_tfidf(inputs, **of_text)
+            return fit_embedded(inputs, is_open=is_open, **of_text)
+        tfidf, x = fit_terms(inputs, is_open=is_open, **of_text)
         if not tfidf.words:
             raise HierjaxError("the texts have no words to learn from")
         return tfidf, x
@@ -132,7 +145,8 @@ def _encoded(inputs: Any, of_text: dict[str, Any], scale: Any) -> tuple[Encoder,
                 "features dense, which is too large; leave out 'scale'"
             )
         return fit_table(inputs.toarray(), scale=True)
-    encoder = UsedColumns(int(inputs.shape[1]), np.unique(inputs.indices).astype(np.int64))
+    used = np.unique(inputs.indices).astype(np.int64)
+    encoder = UsedColumns(int(inputs.shape[1]), np.append(REST, used) if is_open else used)
     return encoder, encoder.transform(inputs)
 
 

@@ -23,6 +23,7 @@ from hierjax.model.fitting import Fitted
 from hierjax.model.labels import LabelSpace
 from hierjax.model.pipeline import Pipeline
 from hierjax.model.support import filled_up
+from hierjax.text.tfidf import UNKNOWN
 
 _CELLS_AT_ONCE = 1 << 22
 _SUREST = 1e-7  # the distance from 0 and 1 at which float32 stops telling probabilities apart
@@ -92,14 +93,17 @@ class Parts:
         return np.concatenate([self._evidence(x[at], size) for at, size in self.blocks(x.shape[0])])
 
     def name_scores(self, x: Any) -> np.ndarray:
-        """float[m, k, 1], the cosines of texts with the nodes' names; for other inputs [m, k, 0]."""
+        """float[m, k, 1], the cosines of texts with the nodes' names; without texts [m, k, 0]."""
         if not self.pipeline.takes_text:
             return np.zeros((x.shape[0], len(self.labels.hierarchy), 0), np.float32)
         return self._names.of(x)[..., None]
 
     @functools.cached_property
     def _names(self) -> Products:
-        return Products(self.pipeline.encoded([*map(str, self.labels.hierarchy.names)]))
+        x = self.pipeline.encoded([*map(str, self.labels.hierarchy.names)])
+        if UNKNOWN in (self.pipeline.feature_names or ())[:1]:  # Two unknown words are not alike.
+            x.data[x.indices == 0] = 0
+        return Products(x)
 
     def _evidence(self, x: Any, size: int) -> np.ndarray:
         own = self._own(x, size)[1][: x.shape[0], :, None]

@@ -15,12 +15,17 @@ from hierjax.model.embedded import Embedded
 from hierjax.model.support import Support
 from hierjax.model.table import TableEncoder
 from hierjax.text.emphasis import Emphasis
-from hierjax.text.tfidf import Tfidf, unit_rows
+from hierjax.text.tfidf import UNKNOWN, Tfidf, unit_rows, with_rest
+
+REST = -1
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class UsedColumns:
-    """Of a matrix with `width` columns, those that the model reads."""
+    """Of a matrix with `width` columns, those that the model reads.
+
+    If the first is `REST`, it holds the length of the others.
+    """
 
     width: int
     columns: np.ndarray
@@ -33,6 +38,10 @@ class UsedColumns:
         """Those columns of x. Time and memory do not depend on the width of a sparse one."""
         if x.shape[1] != self.width:
             raise HierjaxError(f"the model takes {self.width} features, but got {x.shape[1]}")
+        if REST in self.columns[:1]:
+            x = scipy.sparse.csr_array(x)
+            places = np.searchsorted(self.columns, x.indices) * np.isin(x.indices, self.columns)
+            return with_rest(x, places, len(self.columns))
         if not scipy.sparse.issparse(x):
             return x[:, self.columns]
         entries = x.tocoo()
@@ -76,7 +85,7 @@ class Pipeline:
         if self.basis is not None:
             return None
         if isinstance(encoder, UsedColumns):
-            return [f"feature {column}" for column in encoder.columns.tolist()]
+            return [UNKNOWN if at == REST else f"feature {at}" for at in encoder.columns.tolist()]
         return encoder.words if isinstance(encoder, Tfidf) else encoder.feature_names
 
     @property

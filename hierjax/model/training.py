@@ -59,7 +59,7 @@ def train_parts(
 
 
 def _named(data: Prepared, name: str, objective: str | None, **options: Any) -> Parts:
-    pipeline, examples = data.encoded()
+    pipeline, examples = data.encoded(is_open=True) if objective else data.encoded()
     tree, x = data.labels.hierarchy.graph, pipeline.finished(examples.x)
     options["is_kernel"] = pipeline.support is not None
 
@@ -106,7 +106,7 @@ def _automatic(
             features = choose_terms(inputs, data.y, data.weights, given, means, trials)
         elif _is_a_table_in_sparse_form(inputs) and not data.options.keys() & {"scale", "kernel"}:
             features = {"scale": True}
-        pipeline, examples = data.encoded(**features)
+        pipeline, examples = data.encoded(is_open=True, **features)
         parts = fit_ensemble(
             data.labels, pipeline, examples, objective, means, trials, bar, c=c, **stopping
         )

@@ -36,11 +36,11 @@ class Analysis:
     @classmethod
     def of(
         cls,
-        abbreviations: Abbreviations | None,
-        thesaurus: Thesaurus | None,
-        stem: str | None,
-        word_ngrams: int,
-        char_ngrams: int | Sequence[int],
+        abbreviations: Abbreviations | None = None,
+        thesaurus: Thesaurus | None = None,
+        stem: str | None = None,
+        word_ngrams: int = 1,
+        char_ngrams: int | Sequence[int] = (),
     ) -> Self:
         """From the forms that users give; see `fit_tfidf`."""
         lengths = tuple(char_ngrams) if isinstance(char_ngrams, Iterable) else (char_ngrams,)

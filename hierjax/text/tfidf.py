@@ -15,18 +15,32 @@ from hierjax.text.analysis import Abbreviations, Analysis, Thesaurus
 
 # A small corpus cannot spare the words that it has only once.
 _ROWS_TO_DROP_SINGLE_WORDS = 1000
+_MOST_TERMS_TO_KEEP_ALL = 250_000
+UNKNOWN = ""
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Tfidf:
-    """A vocabulary and its idf = 1 + ln((1 + m) / (1 + df)). A word weighs (1 + ln tf) idf."""
+    """A vocabulary and its idf = 1 + ln((1 + m) / (1 + df)). A word weighs (1 + ln tf) idf.
+
+    An *open* vocabulary has every training term, and first `UNKNOWN`, whose column holds the length
+    of all other terms. So a new text is like a held-out one, whose own terms count in its length.
+    Without that, new texts look more like the training texts than those do like each other.
+    """
 
     words: Sequence[str]
     idf: np.ndarray
     analysis: Analysis = dataclasses.field(default_factory=Analysis)
 
+    @property
+    def is_open(self) -> bool:
+        """Whether unknown words have a column."""
+        return UNKNOWN in self.words[:1]
+
     def transform(self, texts: Sequence[str]) -> scipy.sparse.csr_array:
         """The texts' vectors. Unknown words are ignored, and a text without others is all zeros."""
+        if self.is_open:
+            return self._with_unknown(texts)
         unknown = len(self.words)
         counts = _count(
             map(self.analysis.terms, texts),
@@ -44,13 +58,23 @@ class Tfidf:
         rows = earlier_rows + len(texts)
         terms = (term for text in texts for term in dict.fromkeys(self.analysis.terms(text)))
         counts = collections.Counter(term for term in terms if term not in self._columns)
-        new = {word: count for word, count in counts.items() if count >= _least_rows(len(texts))}
+        least = 1 if self.is_open else _least_rows(len(texts))
+        new = {word: count for word, count in counts.items() if count >= least}
         idf = _idf(rows, np.array([*new.values()]))
         return Tfidf([*self.words, *new], np.concatenate([self.idf, idf]), self.analysis)
 
     @functools.cached_property
     def _columns(self) -> dict[str, int]:
         return {word: column for column, word in enumerate(self.words)}
+
+    def _with_unknown(self, texts: Sequence[str]) -> scipy.sparse.csr_array:
+        known, find = len(self.words), self._columns.get
+        others: dict[str, int] = collections.defaultdict(itertools.count(known).__next__)
+        x = _count(
+            map(self.analysis.terms, texts), lambda words: (find(w) or others[w] for w in words)
+        )
+        x.data = (1 + np.log(x.data)) * self.idf[np.where(x.indices < known, x.indices, 0)]
+        return unit_rows(with_rest(x, np.where(x.indices < known, x.indices, 0), known))
 
     def _weigh(self, x: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
         x.data = (1 + np.log(x.data)) * self.idf[x.indices]
@@ -65,6 +89,15 @@ def unit_rows(x: Any) -> Any:
     rows = np.repeat(np.arange(x.shape[0]), np.diff(x.indptr))
     x.data /= np.sqrt(np.bincount(rows, x.data**2))[rows]
     return x
+
+
+def with_rest(x: Any, columns: np.ndarray, width: int) -> scipy.sparse.csr_array:
+    """CSR x with its entries moved to these columns. Those for column 0 give their length."""
+    rows = np.repeat(np.arange(x.shape[0]), np.diff(x.indptr))
+    values = np.where(columns == 0, np.square(x.data, dtype=float), x.data)
+    moved = scipy.sparse.csr_array((values, (rows, columns)), (x.shape[0], width))
+    np.sqrt(moved.data, out=moved.data, where=moved.indices == 0)
+    return moved.astype(np.float32)
 
 
 def fit_tfidf(
@@ -86,13 +119,29 @@ def fit_tfidf(
         word_ngrams: the most adjacent words in a term; 0 leaves only the substrings.
         char_ngrams: the lengths of the substrings that are terms too.
     """
-    analysis = Analysis.of(abbreviations, thesaurus, stem, word_ngrams, char_ngrams)
+    return _fit(texts, Analysis.of(abbreviations, thesaurus, stem, word_ngrams, char_ngrams), 0)
+
+
+def fit_terms(
+    texts: Sequence[str], *, is_open: bool = False, **options: Any
+) -> tuple[Tfidf, scipy.sparse.csr_array]:
+    """`fit_tfidf`, but if asked with an open vocabulary, unless that would be too large."""
+    return _fit(texts, Analysis.of(**options), _MOST_TERMS_TO_KEEP_ALL * is_open)
+
+
+def _fit(
+    texts: Sequence[str], analysis: Analysis, most_to_open: int
+) -> tuple[Tfidf, scipy.sparse.csr_array]:
     columns: dict[str, int] = collections.defaultdict(itertools.count().__next__)
     counts = _count(map(analysis.terms, texts), lambda words: map(columns.__getitem__, words))
     frequencies = np.bincount(counts.indices, minlength=len(columns))
-    least = _least_rows(len(texts))
+    is_open = 0 < len(columns) <= most_to_open
+    least = 1 if is_open else _least_rows(len(texts))
     # Common words come first, so that the weights most often read lie together in memory.
     kept = np.argsort(-frequencies, kind="stable")[: np.count_nonzero(frequencies >= least)]
+    if is_open:
+        kept, frequencies = np.append(columns[UNKNOWN], kept), np.append(frequencies, 1)
+        counts.resize(len(texts), len(columns))
     words = list(columns)
     tfidf = Tfidf([words[column] for column in kept], _idf(len(texts), frequencies[kept]), analysis)
     return tfidf, tfidf._weigh(counts[:, kept].sorted_indices())

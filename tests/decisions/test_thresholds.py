@@ -25,7 +25,8 @@ def test_balanced_lies_between_and_an_unseen_node_gets_the_pooled_cut():
     probabilities = np.random.default_rng(0).random((500, 3)) ** np.array([1, 30, 30]) * [1, 0.3, 1]
     seen = np.array([True, True, False])
     micro, balanced, macro = (
-        f1_thresholds(probabilities, np.ones(500), seen, share) for share in (0.0, 0.5, 1.0)
+        f1_thresholds(probabilities, np.ones(500), seen, share).tolist()
+        for share in (0.0, 0.5, 1.0)
     )
     assert macro[1] < balanced[1] < micro[1] == pytest.approx(micro[0])
     assert macro[2] == pytest.approx(micro[2], abs=0.01)

@@ -29,6 +29,7 @@ def test_it_beats_an_svm_and_its_probabilities_mean_what_they_say(model):
     theirs = hierjax.train(*TRAINING, learner="flat_svm").evaluate(*TEST)
     assert ours["micro_f1"] > theirs["micro_f1"]
     assert ours["macro_f1"] > theirs["macro_f1"]
+    assert ours["calibration_error"] < 0.03
     probabilities, truth = model.probabilities(TEST[0]), model.hierarchy.encode(TEST[1])
     assert truth[abs(probabilities - 0.7) < 0.1].mean() == pytest.approx(0.7, abs=0.07)
     assert model.settings["held_out"]["micro_f1"] == pytest.approx(ours["micro_f1"], abs=0.04)
@@ -63,7 +64,7 @@ def test_min_confidence_falls_back_to_the_parent(model):
     expected = tree.encode(usual) & (probabilities >= 0.8)
     assert is_closed(tree, expected)
     assert careful == tree.decode(expected)
-    assert (["A: A1"], ["A"]) in zip(usual, careful, strict=True)
+    assert (["A: A0"], ["A"]) in zip(usual, careful, strict=True)
 
 
 def test_it_survives_a_file_and_a_pickle(model, tmp_path):

@@ -8,6 +8,7 @@ import pytest
 
 import hierjax
 from hierjax import HierjaxError
+from hierjax.model.pipeline import REST, UsedColumns
 from tests.examples import LABELS, TEXTS, random_problem
 
 TREE, X, Y = random_problem(0)
@@ -92,3 +93,9 @@ def test_kernels_from_the_command_line(command, write):
 def test_bad_options(inputs, options, message):
     with pytest.raises(HierjaxError, match=message):
         hierjax.train(inputs, LABELS, **options)
+
+
+def test_columns_that_training_lacked_give_their_length():
+    x = np.float32([[1, -3, 2, 4], [0, 0, 5, 0]])
+    found = UsedColumns(4, np.array([REST, 0, 2])).transform(x)
+    assert found.toarray().tolist() == [[5, 1, 2], [0, 0, 5]]

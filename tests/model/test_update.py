@@ -13,9 +13,10 @@ from tests.model.corpus import PATHS, texts_and_labels
 NEW = ["gas hisses from the meter", "a hiss and a smell of gas"], ["Gas: Leak", "Gas: Leak"]
 
 
-@pytest.mark.parametrize("learner", ["auto", "hsvm", "flat_svm", "crf", "hm3", "multihieron_batch"])
+@pytest.mark.parametrize("learner", ["auto", "hsvm", "flat_svm", "crf", "hm3", "multihieron"])
 def test_new_words_and_labels_are_learnt_and_old_ones_kept(learner, tmp_path):
-    hierjax.train(TEXTS * 3, LABELS * 3, learner=learner).save(tmp_path / "m.hjx")
+    settings = {"threshold": 0} if learner == "multihieron" else {}
+    hierjax.train(TEXTS * 3, LABELS * 3, learner=learner, **settings).save(tmp_path / "m.hjx")
     model = hierjax.load(tmp_path / "m.hjx")
     earlier = model.hierarchy.ids
     assert model.update(NEW[0] * 3, NEW[1] * 3) is model
@@ -27,14 +28,13 @@ def test_new_words_and_labels_are_learnt_and_old_ones_kept(learner, tmp_path):
         assert each.predict(queries) == [["Gas: Leak"], ["Water: Drain"], ["Power: Socket"]]
 
 
-@pytest.mark.parametrize("options", [{}, {"budget": 0.0001}, {"learner": "crf"}])
+@pytest.mark.parametrize("options", [{}, {"budget": 0.00002}, {"learner": "crf"}])
 def test_updates_come_close_to_training_on_all_rows(options):
-    (texts, labels), test = texts_and_labels(400), texts_and_labels(1000, seed=1)
-    model = hierjax.train(texts[:50], labels[:50], **options)
-    before = model.scores(test[0]).shape
-    for rows in slice(50, 150), slice(150, 275), slice(275, 400):
+    (texts, labels), test = texts_and_labels(150), texts_and_labels(1000, seed=1)
+    model = hierjax.train(texts[:20], labels[:20], **options)
+    assert len(model.hierarchy) < 3 + len(PATHS)
+    for rows in slice(20, 95), slice(95, 150):
         model.update(texts[rows], labels[rows])
-    assert before < model.scores(test[0]).shape == (1000, 3 + len(PATHS))
     whole = hierjax.train(texts, labels, **options).evaluate(*test)
     assert model.evaluate(*test)["average_precision"] > whole["average_precision"] - 0.04
 

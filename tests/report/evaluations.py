@@ -3,6 +3,7 @@
 import numpy as np
 
 from hierjax.model.evaluation import Truth
+from hierjax.model.labels import LabelSpace
 from hierjax.report import Evaluation
 from tests.examples import FIGURE
 
@@ -21,7 +22,9 @@ def evaluation_of(tree, true, given, **changes):
         "settings": {"learner": "hsvm"},
     } | changes
     known = fields["known"]
-    figures = Truth(tree.graph, truth, known).judge(on[:, :known], fields["scores"][:, :known])
+    figures = Truth(LabelSpace(tree, tree.ids, "", given=True), truth, known).judge(
+        on[:, :known], fields["scores"][:, :known], are_probabilities=False
+    )
     return Evaluation(hierarchy=tree, truth=truth, on=on, figures=figures, **fields)
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from hierjax.text.tfidf import fit_tfidf
+from hierjax.text.tfidf import UNKNOWN, fit_terms, fit_tfidf
 
 
 @pytest.mark.parametrize(("rows", "least"), [(30, 1), (1000, 2)])
@@ -16,3 +16,12 @@ def test_it_equals_scikit_learns(rows, least):
     columns = [peer.vocabulary_[word] for word in tfidf.words]
     for ours, theirs in [(x, peer.transform(texts)), (tfidf.transform(new), peer.transform(new))]:
         np.testing.assert_allclose(ours.toarray(), theirs[:, columns].toarray(), atol=1e-6)
+
+
+def test_under_an_open_vocabulary_unknown_words_count_in_the_length():
+    tfidf, x = fit_terms(["a b", "a c", "a"], is_open=True)
+    assert (tfidf.words[0], x[:, [0]].nnz) == (UNKNOWN, 0)
+    once = 1 + np.log(4 / 2)
+    expected = np.array([np.hypot(once, (1 + np.log(2)) * once), 1, once, 0])
+    found = tfidf.transform(["b x a y y", ""]).toarray()
+    np.testing.assert_allclose(found, [expected / np.linalg.norm(expected), [0] * 4], rtol=1e-6)

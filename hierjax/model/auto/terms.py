@@ -9,7 +9,7 @@ from hierjax.exemplars.store import kernel_matrix
 from hierjax.model.auto.budget import Budget
 from hierjax.model.auto.trials import LEAST_ROWS, RidgeProblem, Trials
 from hierjax.model.examples import Examples
-from hierjax.text import fit_tfidf
+from hierjax.text.tfidf import fit_terms
 
 _STEPS = {"stem": "english", "word_ngrams": 2, "char_ngrams": [4]}
 _PENALTIES = (1.0, 0.3)  # More terms make rows less alike, and then want less.
@@ -36,7 +36,7 @@ def choose_terms(
     sample = [texts[row] for row in rows]
 
     def merit(options: dict[str, Any]) -> float:
-        _, x = fit_tfidf(sample, **given, **options)
+        _, x = fit_terms(sample, is_open=True, **given, **options)
         x, *labels = Examples(x, y[rows], weights[rows]).merged()
         problem, kernel = RidgeProblem(*labels), kernel_matrix(Likeness(), x)
         return max(
