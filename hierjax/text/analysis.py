@@ -50,6 +50,7 @@ class Analysis:
             raise HierjaxError(
                 f"word_ngrams must be at least 1, or 0 with char_ngrams; got {word_ngrams!r}"
             )
+        stem = None if stem == "none" else stem
         if stem is not None:
             check_choice("stem", stem, Stemmer.algorithms())
         tables = _expansions(abbreviations), _merges(thesaurus)

@@ -40,6 +40,6 @@ def fit_emphasis(x: Any, y: np.ndarray, most: int) -> Emphasis:
     largest = np.zeros(x.shape[1])
     np.maximum.at(largest, both.col, chi_squares)
     factors = (1 + largest) ** _POWER
-    most = max(min(most, np.count_nonzero(with_term)), 1)
+    most = max(min(most, int(np.count_nonzero(with_term))), 1)
     kept = np.sort(np.argsort(-with_term * factors**2, kind="stable")[:most])
     return Emphasis(kept, factors[kept].astype(np.float32))

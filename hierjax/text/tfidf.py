@@ -115,7 +115,7 @@ def fit_tfidf(
         texts: the training texts.
         abbreviations: a file, or a mapping from abbreviations to their expansions.
         thesaurus: a file, or a mapping from preferred terms to their synonyms.
-        stem: a language, such as "english".
+        stem: a language, such as "english", or "none".
         word_ngrams: the most adjacent words in a term; 0 leaves only the substrings.
         char_ngrams: the lengths of the substrings that are terms too.
     """

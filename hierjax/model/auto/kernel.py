@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+from typing import Any
 
 import scipy.sparse
 
@@ -48,7 +49,8 @@ def choose_likeness(data: Examples, budget: Budget, trials: Trials) -> Likeness:
     for name in ["penalty"] if best.kernel == "cosine" else ["penalty", "gamma", "penalty"]:
         for factor in (_FACTORS[name], 1 / _FACTORS[name]):
             for _ in range(_MOST_STEPS):
-                moved = Likeness(**vars(best) | {name: _rounded(getattr(best, name) * factor)})
+                change: dict[str, Any] = {name: _rounded(getattr(best, name) * factor)}
+                moved = dataclasses.replace(best, **change)
                 if not merit(moved) > merit(best) + _LEAST_GAIN:
                     break
                 best = moved
