@@ -1,4 +1,5 @@
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -80,3 +81,15 @@ def test_a_missing_graph_or_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "huggingface_hub", None)
     with pytest.raises(HierjaxError, match="`encoder` extra"):
         Embedder.named(NAME)
+
+
+def test_a_file_of_the_first_version_keeps_its_meaning(folder):
+    model = hierjax.load(Path(__file__).parents[1] / "fixtures" / "models" / "v1-embedding.hjx")
+    expected = [[-0.321, -0.321, -0.321, 0.56, -0.314, -0.001]]
+    np.testing.assert_allclose(model.scores(["a dripping faucet"]), expected, atol=2e-3)
+
+
+def test_the_default_learner_with_an_encoder_knows_synonyms(folder):
+    model = hierjax.train(TEXTS, LABELS, encoder=folder).update(["a socket sparks"], ["Power"])
+    found = model.probabilities(["leaking faucet", "electrical outage"])
+    assert [model.hierarchy.ids[at] for at in found.argmax(axis=1)] == ["Water", "Power"]
