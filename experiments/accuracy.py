@@ -17,6 +17,7 @@ from experiments.problem import as_problem, load_data
 from hierjax import metrics
 from hierjax.cli.output import say
 from hierjax.datasets import Dataset
+from hierjax.decisions.thresholds import decide
 from hierjax.errors import check_choice
 from hierjax.model.evaluation import average_precision
 from third_party import published
@@ -29,7 +30,6 @@ GROUPS = {
     "clus": [f"clus/{name}" for name in published.C_HMCNN],
 }
 GROUPS["all"] = GROUPS["corpora"] + GROUPS["clus"]
-OBJECTIVES = ("balanced", "micro", "macro", "exact")
 
 flags.adopt_module_key_flags(harness)
 flags.DEFINE_list("peers", [*PEERS], "Those to run on all but the Clus sets.")
@@ -54,9 +54,12 @@ def ours(data: Dataset, seed: int, **settings: Any) -> dict[str, Figures]:
         "seconds": seconds,
         "chosen": model.settings.get("chosen"),
     }
+    # As `predict` does, but without encoding the test rows again for each objective.
+    calibration = model._parts.calibration
+    assert calibration is not None
     return {
-        name: _judged(data, tree.encode(model.predict(data.test_inputs, optimize=name))) | shared
-        for name in OBJECTIVES
+        name: _judged(data, np.asarray(decide(tree, rule, probabilities))) | shared
+        for name, rule in calibration.rules.items()
     }
 
 
