@@ -97,6 +97,7 @@ def tree_distance(tree: Graph, truth: Array, predicted: Array) -> jax.Array:
     return hamming(tree, close(tree, truth), close(tree, predicted))
 
 
+@takes_labels
 @functools.partial(jax.jit, static_argnames="normalisation")
 def negative_log_likelihood(
     tree: Graph, truth: Array, scores: Array, *, normalisation: str = "parent"
@@ -113,6 +114,7 @@ def negative_log_likelihood(
     return (choice_loss if normalisation == "parent" else _global_loss)(tree, truth, scores)
 
 
+@takes_labels
 @functools.partial(jax.jit, static_argnames=("loss", "scaling"))
 def structured_hinge(
     tree: Graph, truth: Array, scores: Array, *, loss: str = "hamming", scaling: str = "uniform"
@@ -128,8 +130,9 @@ def structured_hinge(
     augmented = scores - loss_gradient(tree, truth, costs, loss)
     # The best rival is constant around the scores, so the passes need no derivative.
     rival = decoding.best_in_tree(tree, jax.lax.stop_gradient(augmented))
-    # A product with 0 keeps a NaN in sight, which comparing the scores would hide.
-    return jnp.sum(augmented * (rival.astype(scores.dtype) - truth), axis=-1)
+    # A product with 0 keeps a NaN in sight. A node that is masked by -inf must not make one.
+    is_masked = jnp.isneginf(augmented) & ~truth
+    return jnp.sum(jnp.where(is_masked, 0, augmented) * (rival.astype(scores.dtype) - truth), -1)
 
 
 def loss_gradient(tree: Graph, labels: jax.Array, costs: jax.Array, loss: str) -> jax.Array:

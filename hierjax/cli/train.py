@@ -11,7 +11,6 @@ from hierjax.cli.output import print_json, printable
 from hierjax.cli.sources import labelled_rows, prepared
 from hierjax.cli.targets import check_model_target
 from hierjax.errors import HierjaxError, counted
-from hierjax.model.auto.trials import LEAST_ROWS
 from hierjax.model.model import Model
 from hierjax.model.recipes import canonical
 from hierjax.model.training import train_parts
@@ -65,8 +64,7 @@ def _summary(facts: dict[str, Any]) -> Iterator[str]:
             parts += [f"the {chosen['kernel']} kernel with {gamma}penalty={chosen['penalty']:g}"]
         verb = "Chose" if facts["trials"] else "With too few rows to choose, used"
         yield f"{verb} {'; '.join(parts)}."
-    if "held_out" in facts and facts["rows"] >= LEAST_ROWS:
-        figures = facts["held_out"]
+    if figures := facts.get("held_out"):
         yield (
             f"With --optimize={facts['optimize']}, held-out training rows get a micro-F1 of "
             f"{figures['micro_f1']:.3f} and a macro-F1 of {figures['macro_f1']:.3f}."

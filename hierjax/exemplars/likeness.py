@@ -41,7 +41,7 @@ class Likeness:
         if self.unit:
             products /= np.sqrt(np.where(left > 0, left, 1))[:, None]
             products /= np.sqrt(np.where(right > 0, right, 1))
-            left, right = np.sign(left), np.sign(right)
+            left, right = np.ones_like(left), np.ones_like(right)  # A row of zeros is like none.
         if self.kernel == "cosine":
             return products
         norms = left[:, None] + right

@@ -106,9 +106,10 @@ def _as_array(tree: Graph, name: str, value: Any) -> Any:
         return value.toarray()
     if not isinstance(value, list | tuple | np.ndarray) and not hasattr(value, "iloc"):
         return value
-    if (numbers := _numbers(value, len(tree))) is not None:
+    may_be_labels, numbers = name in ("truth", "predicted"), _numbers(value)
+    if numbers is not None and not (may_be_labels and _are_ids(value, numbers, len(tree))):
         return numbers
-    if name not in ("truth", "predicted"):
+    if not may_be_labels:
         raise HierjaxError(f"{name} must be numbers, one for each of the {len(tree)} nodes")
     if not isinstance(tree, Hierarchy):
         raise HierjaxError(f"{name} holds labels, so the tree must be a Hierarchy, which has names")
@@ -129,14 +130,17 @@ def _as_array(tree: Graph, name: str, value: Any) -> Any:
     return tree.encode(ids(number, row) for number, row in enumerate(rows))
 
 
-def _numbers(value: Any, nodes: int) -> np.ndarray | None:
-    """The value as an array, unless it holds labels. Integers may be either."""
+def _numbers(value: Any) -> np.ndarray | None:
     try:
         array = np.asarray(value)
     except ValueError:  # rows of several lengths
         return None
-    if array.dtype.kind not in "biuf" or (array.size == 0 and not hasattr(value, "shape")):
-        return None
-    is_matrix = array.ndim > 1 and hasattr(value, "shape")
-    is_indicator = array.shape[-1:] == (nodes,) and np.isin(array, (-1, 0, 1)).all()
-    return array if array.dtype.kind in "bf" or is_matrix or is_indicator else None
+    is_empty_list = array.size == 0 and not hasattr(value, "shape")
+    return array if array.dtype.kind in "biuf" and not is_empty_list else None
+
+
+def _are_ids(value: Any, numbers: np.ndarray, nodes: int) -> bool:
+    """Whether integers are labels, and not a matrix or a 0 or 1 for each node."""
+    if numbers.dtype.kind in "bf" or (numbers.ndim > 1 and hasattr(value, "shape")):
+        return False
+    return numbers.shape[-1:] != (nodes,) or not np.isin(numbers, (-1, 0, 1)).all()

@@ -151,6 +151,8 @@ def _row_labels(row: Any, number: int) -> list[Hashable]:
             labels += [str(label).strip()] if label.strip() else []
         elif isinstance(label, int | np.integer) and not isinstance(label, bool):
             labels.append(int(label))
+        elif isinstance(label, float | np.floating) and float(label).is_integer():
+            labels.append(int(label))  # as in a column of integers with a gap
         elif not _is_missing(label):
             raise HierjaxError(
                 f"row {number}: a label must be a string or an integer; got {label!r}"

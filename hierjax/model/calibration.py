@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import scipy.sparse
 
 from hierjax.decisions.calibration import Calibrator, fit_calibrator, probabilities, row_counts
 from hierjax.decisions.thresholds import Rule, decide, fit_rules
@@ -17,6 +18,8 @@ _MOST_CELLS, _MOST_ROWS = 12_000_000, 20_000
 # Rows that share no label tell nothing about each other. So the calibrator also sees some rows that
 # were trained on, with a weight that fades as more rows share one.
 _FAMILIAR_ROWS, _FAMILIAR_WEIGHT, _FADING_ROWS = 32, 100.0, 4
+_BLANK_ROWS, _BLANK_WEIGHT, _BLANK_SHARE = 128, 4.0, 0.002
+_ROWS_FOR_FIGURES = 50
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -51,8 +54,8 @@ def calibrate(
     trained: Callable[[Any], np.ndarray],
     objective: str,
     seed: int,
-) -> tuple[Calibration, dict[str, float]]:
-    """Learns the second stage and the rules. Also returns the F1 that the held-out rows get.
+) -> tuple[Calibration, dict[str, float] | None]:
+    """Learns the second stage and the rules. Also returns the held-out rows' F1, if they are many.
 
     Args:
         tree: the hierarchy.
@@ -67,19 +70,26 @@ def calibrate(
     familiarity = 1 - novelty
     familiarity[:_FAMILIAR_ROWS] += _familiar_weight(tree, data) / len(rows[:_FAMILIAR_ROWS])
     familiar = np.flatnonzero(familiarity)
-    scores = np.concatenate([held_out, trained(data.x[rows[familiar]])])
-    counts = row_counts(data.y)
-    behind = counts - np.pad(_own_counts(data, rows), [(0, len(familiar)), (0, 0)])
-    rows = np.concatenate([rows, rows[familiar]])
-    shares = np.concatenate([novelty, familiarity[familiar]])
+    # A row without a known term says nothing, so it should get the nodes' base rates.
+    blank = rows[: _BLANK_ROWS * scipy.sparse.issparse(data.x)]
+    of_blank = trained(0 * data.x[:1]).repeat(len(blank), axis=0)
+    blankness = np.full(len(blank), (_BLANK_WEIGHT + _BLANK_SHARE * len(rows)) / max(len(blank), 1))
+
+    scores = np.concatenate([held_out, trained(data.x[rows[familiar]]), of_blank])
+    counts, held = row_counts(data.y), slice(len(rows))
+    behind = counts - np.pad(_own_counts(data, rows), [(0, len(scores) - len(rows)), (0, 0)])
+    rows = np.concatenate([rows, rows[familiar], blank])
+    shares = np.concatenate([novelty, familiarity[familiar], blankness])
     weights = (shares * data.weights[rows] / data.weights.mean()).astype(np.float32)
 
     truth = data.y[rows]
     calibrator = fit_calibrator(tree, scores, truth, weights, counts, behind, seed)
     found = probabilities(tree, calibrator, scores, behind)
+    weights[len(rows) - len(blank) :] = 0
     rules = fit_rules(tree, found, truth, weights, counts[:-1] > 0)
     on = np.asarray(decide(tree, rules[objective], found))
-    figures = _f1(truth[: len(novelty)], on[: len(novelty)], weights[: len(novelty)])
+    is_telling = novelty.sum() >= _ROWS_FOR_FIGURES
+    figures = _f1(truth[held], on[held], weights[held]) if is_telling else None
     return Calibration(calibrator, rules, objective), figures
 
 
@@ -92,9 +102,9 @@ def _familiar_weight(tree: Graph, data: Examples) -> float:
 
 def _own_counts(data: Examples, rows: np.ndarray) -> np.ndarray:
     """float[rows, k + 1]: what each row and its copies add to `row_counts`."""
-    _, copies, of_nodes = Examples(data.x, data.y, np.ones(len(data), np.float32)).merged()
-    groups = data.groups[rows]
-    return np.column_stack([of_nodes[groups].toarray(), copies[groups]]).astype(np.float32)
+    members = scipy.sparse.csr_array((np.ones(len(data)), (data.groups, np.arange(len(data)))))
+    with_root = scipy.sparse.csr_array(np.pad(data.y, [(0, 0), (0, 1)], constant_values=True))
+    return (members @ with_root)[data.groups[rows]].astype(np.float32).toarray()
 
 
 def _f1(truth: np.ndarray, on: np.ndarray, weights: np.ndarray) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""Training rows as arrays, and which of them are equal."""
+"""Training rows as arrays, and which of them are copies."""
 
 import dataclasses
 import functools
@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse
+
+from hierjax.model.copies import copy_groups
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -48,22 +50,13 @@ class Examples:
 
     @functools.cached_property
     def groups(self) -> np.ndarray:
-        """int[m]: rows with equal features share a number, counted from 0 in order of appearance.
-
-        They are held out together, since a copy left in training would give the answer away.
-        """
-        x, numbers = self.x, dict[bytes, int]()
-        if scipy.sparse.issparse(x):
-            x = x.sorted_indices().astype(np.float32)
-            spans = map(slice, x.indptr[:-1], x.indptr[1:])
-            keys = (x.indices[span].tobytes() + x.data[span].tobytes() for span in spans)
-        else:
-            keys = (row.tobytes() for row in x)
-        return np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+        """int[m]: copies share a number, and are held out together."""
+        return copy_groups(self.x, self.y)
 
     def merged(self) -> tuple[Any, np.ndarray, Any]:
-        """For each group: its row, its weight, and as CSR the weight that has each node."""
+        """For each group: its mean row, its weight, and as CSR the weight that has each node."""
         members = scipy.sparse.csr_array((self.weights, (self.groups, np.arange(len(self)))))
-        firsts = np.unique(self.groups, return_index=True)[1]
-        masses = members @ scipy.sparse.csr_array(self.y, dtype=np.float32)
-        return self.x[firsts], members.sum(axis=1), masses
+        weights, x = members.sum(axis=1), self.x[np.unique(self.groups, return_index=True)[1]]
+        if scipy.sparse.issparse(x):  # By differences, so that equal rows stay exactly as they are.
+            x = x + scipy.sparse.diags_array(1 / weights) @ members @ (self.x - x[self.groups])
+        return x, weights, members @ scipy.sparse.csr_array(self.y, dtype=np.float32)

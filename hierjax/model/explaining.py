@@ -11,12 +11,13 @@ import scipy.sparse
 
 from hierjax.errors import HierjaxError
 from hierjax.model.parts import Parts, log_odds
+from hierjax.model.table import TableEncoder
 from hierjax.text.tfidf import UNKNOWN
 from hierjax.text.tokens import tokens
 
 
 def top_features(parts: Parts, node: int, top: int) -> dict[str, float]:
-    """The features whose linear weights for the node are highest, and above 0."""
+    """The features with the highest linear weights for the node. In a table, of either sign."""
     names = _feature_names(parts)
     weights = _weights(parts, node)
     if parts.pipeline.basis is not None:
@@ -24,8 +25,9 @@ def top_features(parts: Parts, node: int, top: int) -> dict[str, float]:
     if parts.pipeline.takes_text:  # Substrings and embeddings mean little to a reader.
         is_word = np.array([not re.match(r"#|embedding \d+$", name) for name in names])
         weights = weights * is_word if is_word.any() else weights
-    order = np.argsort(-weights, kind="stable")[:top]
-    return {names[at]: float(weights[at]) for at in order if weights[at] > 0}
+    sizes = abs(weights) if isinstance(parts.pipeline.encoder, TableEncoder) else weights
+    order = np.argsort(-sizes, kind="stable")[:top]
+    return {names[at]: float(weights[at]) for at in order if sizes[at] > 0}
 
 
 def effects(parts: Parts, row: Any, nodes: Sequence[int], top: int) -> list[dict[str, float]]:

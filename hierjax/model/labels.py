@@ -127,7 +127,10 @@ def _grown(counts: collections.Counter, separator: str) -> LabelSpace:
     spellings: dict[int, collections.Counter] = collections.defaultdict(collections.Counter)
     # Sorted, so that columns do not depend on the order of the rows, and subtrees lie together.
     paths = {label: prefixes(label, separator) for label in counts}
-    for label in sorted(paths, key=lambda label: [normal(name) for name, _ in paths[label]]):
+    numbers = sorted(label for label in paths if isinstance(label, int))
+    others = [label for label in paths if not isinstance(label, int)]
+    others.sort(key=lambda label: [normal(name) for name, _ in paths[label]])
+    for label in [*numbers, *others]:
         column = -1
         for name, path in paths[label]:
             column = columns.setdefault((column, normal(name)), len(columns))

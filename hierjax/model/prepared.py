@@ -55,7 +55,9 @@ def prepare(
     **options: Any,
 ) -> Prepared:
     """Learns the labels of the training rows. An option that is None keeps its default."""
-    check_labelled(rows, places)
+    if not any(rows):
+        raise HierjaxError(f"no row has a label, from {places[0]} on")
+    report_unlabelled(rows, places)
     space = learn_labels(rows, places, taxonomy, separator)
     y = space.encode(rows, places)
     if len(y) >= _ROWS_TO_EXPECT_REPEATS and y.sum(axis=0).max() == 1:
@@ -64,11 +66,9 @@ def prepare(
     return Prepared(space, *weighted_rows(texts_or_features(inputs, options), y, weights), options)
 
 
-def check_labelled(rows: Rows, places: Sequence[str]) -> None:
+def report_unlabelled(rows: Rows, places: Sequence[str]) -> None:
     """Reports the rows that have no label."""
     unlabelled = [place for place, row in zip(places, rows, strict=True) if not row]
-    if len(unlabelled) == len(rows):
-        raise HierjaxError(f"no row has a label, from {places[0]} on")
     if unlabelled:
         warn(
             f"{counted(len(unlabelled), 'row')} without a label, the first at {unlabelled[0]}, "

@@ -93,6 +93,8 @@ def _automatic(
     **stopping: Any,
 ) -> Parts:
     means, trials = Budget(DEFAULT_SECONDS if budget is None else budget), Trials(seed)
+    unit = float(data.weights.mean())  # The candidates suit weights of about 1.
+    data = dataclasses.replace(data, weights=data.weights / np.float32(unit))
     c = None if c is None else float(np.asarray(positive("c", c)))
     inputs, features = data.inputs, {}
     layout = "{desc}: {bar} {n}/{total}"
@@ -111,7 +113,8 @@ def _automatic(
             data.labels, pipeline, examples, objective, means, trials, bar, c=c, **stopping
         )
     chosen = features | parts.fitted.record["chosen"]
-    return dataclasses.replace(parts, fitted=parts.fitted.noting({"chosen": chosen}))
+    facts = {"chosen": chosen} | ({} if unit == 1 else {"mean_weight": unit})
+    return dataclasses.replace(parts, fitted=parts.fitted.noting(facts))
 
 
 def _is_a_table_in_sparse_form(inputs: Any) -> bool:

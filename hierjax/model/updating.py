@@ -6,6 +6,7 @@ from typing import Any
 
 import jax
 import numpy as np
+import scipy.sparse
 import tqdm
 
 from hierjax import xla
@@ -23,27 +24,30 @@ from hierjax.model.fitting import Fitted, fit_named
 from hierjax.model.growth import grown, moved
 from hierjax.model.labels import LabelSpace, Rows
 from hierjax.model.parts import Parts
-from hierjax.model.prepared import check_labelled
+from hierjax.model.pipeline import Pipeline
+from hierjax.model.prepared import report_unlabelled
 from hierjax.model.recipes import RECIPES, adjustable
+from hierjax.text.tfidf import Tfidf
 
 # The score from which a new node starts, since none of the earlier rows had it.
 _UNSEEN = {"hieron": 0.0, "multihieron": 0.0, "crf": -3.0}
 _UNSEEN_MARGIN = -1.0
 _GROWTH_TO_RECALIBRATE = 2
+_FIRMNESS = 1.0
 
 
 def updated(parts: Parts, inputs: Any, rows: Rows, places: Sequence[str], weights: Any) -> Parts:
     """The model after these rows too. Its labels and its terms grow by those that are new."""
     space = parts.labels.extended(rows)
     _check_updatable(parts, space)
-    check_labelled(rows, places)
-    inputs = parts.pipeline.accepted(inputs)
+    report_unlabelled(rows, places)
+    inputs, record = parts.pipeline.accepted(inputs), parts.fitted.record
+    unit = np.float32(1 if weights is None else record.get("mean_weight", 1))
     inputs, y, weights = weighted_rows(inputs, space.encode(rows, places), weights)
-    record = parts.fitted.record
     pipeline, columns = parts.pipeline, np.arange(parts.pipeline.features - 1)
     if not record.get("reduced"):
         pipeline, columns = grown(pipeline, inputs, record["rows"])
-    new = Examples(pipeline.encoded(inputs), y, weights)
+    new = Examples(pipeline.encoded(inputs), y, weights / unit)
     total = record["rows"] + len(new)
 
     changes: dict[str, Any] = {"labels": space, "pipeline": pipeline}
@@ -122,13 +126,16 @@ def _gone_on(old: Parts, parts: Parts, columns: np.ndarray | None, data: Example
     fitted, record = old.fitted, old.fitted.record
     name = record["chosen"]["learner"] if "chosen" in record else record["learner"]
     settings = {key: fitted.settings[key] for key in adjustable(name) if key in fitted.settings}
-    earlier = None
+    x, earlier = parts.pipeline.finished(data.x), None
+    scales = np.ones(x.shape[1], np.float32)
     if columns is not None:
-        earlier = _widened(old, parts, columns), record["rows"] * record["epochs"]
+        scales = _freedom(parts.pipeline, x, columns, record["rows"])
+        start = _rescaled(_widened(old, parts, columns), 1 / scales)
+        earlier = start, record["rows"] * record["epochs"]
     after = fit_named(
         name,
         parts.labels.hierarchy.graph,
-        parts.pipeline.finished(data.x),
+        x @ scipy.sparse.diags_array(scales),
         data.y,
         weights=data.weights,
         earlier=earlier,
@@ -138,7 +145,27 @@ def _gone_on(old: Parts, parts: Parts, columns: np.ndarray | None, data: Example
         **settings,
     )
     record = {key: value for key, value in record.items() if key not in ("gap", "mean_loss")}
-    return dataclasses.replace(after, record=record)
+    return dataclasses.replace(after, params=_rescaled(after.params, scales), record=record)
+
+
+def _freedom(pipeline: Pipeline, x: Any, columns: np.ndarray, earlier_rows: int) -> np.ndarray:
+    """float[d]: a scale for each feature, so that a weight moves less the more rows have set it.
+
+    That is a diagonal prior, whose precision grows with the feature's sum of squares in the earlier
+    rows. Those are gone, so it is estimated from the idf, or else from the new rows.
+    """
+    rows_with = np.asarray((x != 0).sum(axis=0))
+    shares, known = np.zeros(x.shape[1]), np.append(columns, -1)
+    shares[known] = np.maximum(rows_with[known] - 1, 0) / max(x.shape[0] - 1, 1)
+    if isinstance(pipeline.encoder, Tfidf) and pipeline.emphasis is pipeline.basis is None:
+        shares[columns] = np.exp(1 - pipeline.encoder.idf[columns])
+    shares[slice(None) if pipeline.is_dense else -1] = 1
+    squares = earlier_rows * shares * (x * x).sum(axis=0) / np.maximum(rows_with, 1)
+    return ((1 + _FIRMNESS * squares) ** -0.5).astype(np.float32)
+
+
+def _rescaled(params: Params, scales: np.ndarray) -> Params:
+    return dataclasses.replace(params, weights=params.weights * scales[:, None])
 
 
 def _widened(old: Parts, parts: Parts, columns: np.ndarray) -> Params:

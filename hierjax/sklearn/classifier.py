@@ -13,10 +13,10 @@ from hierjax.io.files import PathLike
 from hierjax.io.read import read_taxonomy
 from hierjax.model.labels import LabelSpace, Rows, learn_labels
 from hierjax.model.train import train
-from hierjax.sklearn.forms import LEVELS, Form
+from hierjax.sklearn.forms import LEVELS, Form, as_column
 from hierjax.sklearn.scoring import scorer
 
-_ONE_PATH = ("single", "levels")
+_ONE_PATH = ("single", "optional", "levels")
 
 
 class HierarchicalClassifier(ClassifierMixin, BaseEstimator):
@@ -52,7 +52,7 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):
         epochs: int | None = None,
         tol: float | None = None,
         path_separator: str | None = None,
-        random_state: int | None = 0,
+        random_state: int | np.random.RandomState | None = 0,
         settings: dict[str, Any] | None = None,
     ) -> None:
         self.hierarchy = hierarchy
@@ -70,8 +70,10 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Trains anew."""
         arguments = {name: value for name, value in self.get_params().items() if value is not None}
-        arguments |= arguments.pop("settings", {}) | {"seed": arguments.pop("random_state", 0)}
-        tree = arguments.get("hierarchy")
+        seed = arguments.pop("random_state", 0)
+        seed = seed.randint(2**31) if isinstance(seed, np.random.RandomState) else seed
+        arguments |= arguments.pop("settings", {}) | {"seed": seed}
+        tree, y = arguments.get("hierarchy"), as_column(y)
         if tree is not None and not isinstance(tree, Hierarchy):
             tree = read_taxonomy(tree).hierarchy
         form = Form.of(y, tree)
@@ -91,8 +93,9 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):
             return self.fit(X, y, sample_weight)
         rows = self._rows(y)
         self.model_.update(X, rows, weights=sample_weight)
-        if self._form.kind == "single" and any(len(row) != 1 for row in rows):
-            self._form = Form.of(y, self.model_.hierarchy)
+        sizes = {"single": {1}, "optional": {0, 1}}.get(self._form.kind)
+        if sizes and {*map(len, rows)} - sizes:
+            self._form = Form.of(as_column(y), self.model_.hierarchy)
         return self._noting(X, rows)
 
     def predict(self, X: Any) -> Any:
@@ -100,7 +103,8 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         on, confidence = self.model_._judge(X)
         if self._form.kind in _ONE_PATH:
-            on = self._likeliest_path(on, confidence)
+            has_one = on.any(axis=1, keepdims=True) | (self._form.kind != "optional")
+            on = self._likeliest_path(on, confidence) & has_one
         return self._form.written(self._space, on, self._nodes, X)
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -127,7 +131,7 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):
 
     def _rows(self, y: Any) -> Rows:
         form = self._form if self._form.kind in ("indicator", "levels") else None
-        tree = self.model_.hierarchy
+        tree, y = self.model_.hierarchy, as_column(y)
         return (form or Form.of(y, tree)).read(y, tree)
 
     def _hierarchy_of_columns(self, form: Form, y: Any) -> Hierarchy:
@@ -141,9 +145,12 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):
         if names:
             self._nodes = np.array([*map(space.column_by_any_name, names)])
         self.classes_ = np.array(names or space.spellings)
+        if self._form.kind == "single":  # scikit-learn takes such classes to be sorted.
+            self.classes_, self._nodes = np.unique(self.classes_, return_index=True)
         if self._form.kind in _ONE_PATH:
             labels = {label for row in rows for label in row}
-            self._ends = np.union1d(self._ends, [*map(space.column_by_any_name, labels)])
+            ends = np.fromiter(map(space.column_by_any_name, labels), int)
+            self._ends = np.union1d(self._ends, ends)
         if getattr(X, "ndim", 1) == 2:
             self.n_features_in_ = X.shape[1]
         return self

@@ -22,10 +22,11 @@ class Form:
 
     Attributes:
         kind: "indicator"; "levels", with a column for each level of one path; "single", with one
-            label for each row; "cells", strings with `;` between labels; or "lists".
+            label for each row; "optional", with at most one; "cells", strings with `;` between
+            labels; or "lists".
         empty: y without its rows, which keeps the container, the dtypes and the column names.
         row_type: of "lists", that of a row.
-        off: of "indicator", what stands for false. Of "levels", what stands below a path's end.
+        off: what stands for false, for a level below a path's end, or for no label.
     """
 
     kind: str
@@ -49,8 +50,11 @@ class Form:
         types = [type(row) for row in y if isinstance(row, list | tuple | set | frozenset)]
         if types or any(isinstance(row, np.ndarray) for row in y):
             return cls("lists", empty, types[0] if types else np.ndarray)
-        is_single = all(len(row) == 1 for row in as_label_rows(y, len(y), None))
-        return cls("single" if is_single else "cells", empty)
+        rows = as_label_rows(y, len(y), None)
+        if max(map(len, rows)) > 1:
+            return cls("cells", empty)
+        gaps = [cell for cell, row in zip(y, rows, strict=True) if not row]
+        return cls("optional", empty, off=gaps[0]) if gaps else cls("single", empty)
 
     def columns(self) -> list[Hashable] | None:
         """The labels that head an indicator matrix, if it has such."""
@@ -94,7 +98,9 @@ class Form:
     def _row(self, labels: list[Any]) -> Any:
         if self.kind == "lists":
             return np.array(labels) if self.row_type is np.ndarray else self.row_type(labels)
-        return labels[0] if self.kind == "single" else "; ".join(map(str, labels))
+        if self.kind == "cells":
+            return "; ".join(map(str, labels))
+        return labels[0] if labels else self.off
 
     def _contained(self, values: Any, index: Any) -> Any:
         empty = self.empty
@@ -108,9 +114,16 @@ class Form:
             frame = type(empty)(values, index=index, columns=empty.columns)
             return frame.astype({name: _open(dtype) for name, dtype in empty.dtypes.items()})
         if hasattr(empty, "iloc"):
-            dtype = object if self.kind == "cells" and empty.dtype.kind == "f" else empty.dtype
-            return type(empty)(values, index=index, name=empty.name).astype(_open(dtype))
+            return type(empty)(values, index=index, name=empty.name).astype(_open(empty.dtype))
         return values.astype(str if empty.dtype.kind == "U" else empty.dtype)
+
+
+def as_column(y: Any) -> Any:
+    """The one column of a table that has no other, unless it is an indicator. Else y."""
+    if getattr(y, "shape", ())[1:] != (1,) or scipy.sparse.issparse(y):
+        return y
+    column = y.iloc[:, 0] if hasattr(y, "iloc") else y[:, 0]
+    return y if {*column} <= {0, 1} else column
 
 
 def _open(dtype: Any) -> Any:

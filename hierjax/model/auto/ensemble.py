@@ -71,7 +71,7 @@ def fit_ensemble(
     held_out = np.concatenate([trained_without(fold).evidence(data.x[fold]) for fold in folds])
     parts = trained_without(rows[:0])
     chosen: dict[str, Any] = {"learner": name, "c": c}
-    record: dict[str, Any] = {"learner": "auto", "budget": budget.seconds}
+    record: dict[str, Any] = {"learner": "auto", "budget": float(budget.seconds)}
 
     step("choosing a kernel")
     if not is_kernel:
