@@ -120,6 +120,15 @@ def test_laws_of_every_loss(name):
 
 
 @every_loss
+def test_a_node_masked_by_minus_infinity_counts_as_a_very_unlikely_one(name):
+    tree, loss = SHAPES["ragged"], LOSSES[name]
+    truth, scores = drawn(tree, 2)
+    masked = ~truth & (scores > 1)
+    expected = loss(tree, truth, np.where(masked, -1e4, scores))
+    np.testing.assert_allclose(loss(tree, truth, np.where(masked, -np.inf, scores)), expected, 1e-5)
+
+
+@every_loss
 def test_a_gradient_takes_a_few_arrays_of_scores_on_a_large_hierarchy(name):
     tree = Hierarchy.from_parents(np.arange(5000) // 4 - 1)
     truth, scores = drawn(tree, 1, rows=32)

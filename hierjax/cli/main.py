@@ -1,5 +1,6 @@
 """From the command line to a command, and from its failures to an exit status."""
 
+import gc
 import os
 import sys
 import textwrap
@@ -32,13 +33,14 @@ _COMMANDS: dict[str, Any] = {
 def run() -> None:
     """The entry point: sets up this process, runs the command, and exits."""
     _keep_compilations()
+    gc.freeze()  # The collector need not walk through all that was imported, time and again.
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     try:
         status = main(sys.argv[1:])
         sys.stdout.flush()
     except KeyboardInterrupt:
-        status = 130
+        os._exit(130)  # without waiting for a thread that is still computing
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = 141

@@ -62,13 +62,16 @@ def probabilities(
     """
     if behind is None:
         behind = np.broadcast_to(calibrator.counts, (len(scores), len(tree) + 1))
-    function = functools.partial(_probabilities, tree, calibrator)
-    return np.concatenate([block for _, block in _by_blocks(function, scores, behind)])
+
+    def of_block(scores: np.ndarray, behind: np.ndarray) -> jax.Array:
+        known = evidence(tree, _standardised(calibrator, scores), behind)  # compiled for the fit
+        return _probabilities(tree, calibrator, known, behind)
+
+    return np.concatenate([block for _, block in _by_blocks(of_block, scores, behind)])
 
 
 @jax.jit
-def _probabilities(tree: Graph, calibrator: Calibrator, scores: Array, behind: Array) -> jax.Array:
-    known = evidence(tree, _standardised(calibrator, scores), behind)
+def _probabilities(tree: Graph, calibrator: Calibrator, known: Array, behind: Array) -> jax.Array:
     alone = jax.nn.sigmoid(log_odds(calibrator.network, known, jnp.arange(len(tree))))
     alone *= ~_is_given_away(calibrator.counts, behind)
     # Where a child and a parent disagree, neither is known to be the wrong one.
@@ -96,7 +99,7 @@ def fit_calibrator(
     """
     random = np.random.default_rng(seed)
     calibrator = Calibrator(*_scales(scores, truth), counts, {})
-    standard = np.asarray(_standardised(calibrator, scores))
+    standard = _standardised(calibrator, scores)
     chances = _chances(standard.mean(axis=-1), truth)
     drawn = (random.random(truth.shape, np.float32) < chances) & ~_is_given_away(counts, behind)
     blocks = _by_blocks(functools.partial(evidence, tree), standard, behind)
@@ -111,10 +114,9 @@ def fit_calibrator(
     return dataclasses.replace(calibrator, network=network)
 
 
-@jax.jit
-def _standardised(calibrator: Calibrator, scores: Array) -> jax.Array:
-    standard = (scores - calibrator.centre[None, None]) / calibrator.spread[None, None]
-    return jnp.clip(standard, -_LIMIT, _LIMIT)
+def _standardised(calibrator: Calibrator, scores: np.ndarray) -> np.ndarray:
+    standard = (scores - np.asarray(calibrator.centre)) / np.asarray(calibrator.spread)
+    return np.clip(standard, -_LIMIT, _LIMIT).astype(np.float32, copy=False)
 
 
 def _scales(scores: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

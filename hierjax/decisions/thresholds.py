@@ -14,7 +14,7 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from hierjax.hierarchy.graph import Graph
-from hierjax.hierarchy.passes import child_sums, close, downward, of_parent
+from hierjax.hierarchy.passes import close, downward
 from hierjax.xla import Array
 
 # The weight of macro-F1 against micro-F1.
@@ -75,9 +75,10 @@ def fit_rules(
         name: Rule(np.asarray(f1_thresholds(probabilities, weights, seen, share)), free)
         for name, share in _MACRO_SHARES.items()
     }
-    obliged = np.asarray(_obliged(tree, truth))
+    obliged = _obliged(tree, truth)
     trials = [Rule(np.full(len(tree), cut, np.float32), obliged) for cut in _EXACT_CUTS]
-    right = [weights @ np.all(decide(tree, rule, probabilities) == truth, 1) for rule in trials]
+    found = (np.asarray(decide(tree, rule, probabilities)) for rule in trials)
+    right = [weights @ np.all(on == truth, axis=1) for on in found]
     return rules | {"exact": trials[np.argmax(right)]}
 
 
@@ -104,8 +105,9 @@ def f1_thresholds(
     return jax.lax.fori_loop(0, _ROUNDS, improve, jnp.zeros_like(true))
 
 
-@jax.jit
-def _obliged(tree: Graph, truth: Array) -> jax.Array:
+def _obliged(tree: Graph, truth: np.ndarray) -> np.ndarray:
     """The nodes whose parent never ends a path, so that to stop there cannot be exactly right."""
-    ends_a_path = jnp.any(truth & (child_sums(tree, jnp.float32(truth)) == 0), axis=0)
-    return ~of_parent(tree, ends_a_path, root=~jnp.all(jnp.any(truth, axis=1)))
+    parents, (rows, nodes) = np.asarray(tree.parents), np.nonzero(truth)
+    ends = np.pad(truth, [(0, 0), (0, 1)], constant_values=True)  # The root is last.
+    ends[rows, parents[nodes]] = False
+    return ~ends.any(axis=0)[parents]

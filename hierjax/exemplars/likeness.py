@@ -41,10 +41,9 @@ class Likeness:
         if self.unit:
             products /= np.sqrt(np.where(left > 0, left, 1))[:, None]
             products /= np.sqrt(np.where(right > 0, right, 1))
-            left, right = np.ones_like(left), np.ones_like(right)  # A row of zeros is like none.
         if self.kernel == "cosine":
             return products
-        norms = left[:, None] + right
-        squares = norms - 2 * products
+        norms = 2 if self.unit else left[:, None] + right  # So a row of zeros is like none.
+        squares = np.subtract(norms, np.multiply(products, 2, out=products), out=products)
         squares *= squares > _ROUNDING * norms  # a root would magnify it
         return squares if self.kernel == "rbf" else np.sqrt(squares, out=squares)

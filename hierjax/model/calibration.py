@@ -72,10 +72,11 @@ def calibrate(
     familiar = np.flatnonzero(familiarity)
     # A row without a known term says nothing, so it should get the nodes' base rates.
     blank = rows[: _BLANK_ROWS * scipy.sparse.issparse(data.x)]
-    of_blank = trained(0 * data.x[:1]).repeat(len(blank), axis=0)
     blankness = np.full(len(blank), (_BLANK_WEIGHT + _BLANK_SHARE * len(rows)) / max(len(blank), 1))
 
-    scores = np.concatenate([held_out, trained(data.x[rows[familiar]]), of_blank])
+    x = data.x[rows[familiar]]
+    x = scipy.sparse.vstack([x, 0 * data.x[blank]], format="csr") if len(blank) else x
+    scores = np.concatenate([held_out, trained(x)])
     counts, held = row_counts(data.y), slice(len(rows))
     behind = counts - np.pad(_own_counts(data, rows), [(0, len(scores) - len(rows)), (0, 0)])
     rows = np.concatenate([rows, rows[familiar], blank])

@@ -92,7 +92,9 @@ def _with_exemplars(
     )
     data, is_whole = earlier.followed_by(new), not record["rows_left_out"]
 
-    if is_whole and total >= _GROWTH_TO_RECALIBRATE * record["calibrated_at"]:
+    # A second stage that has seen only labelled rows takes low scores all round as a sign for each.
+    is_novel = earlier.y.any(axis=1).all() and not new.y.any(axis=1).all()
+    if is_whole and (is_novel or total >= _GROWTH_TO_RECALIBRATE * record["calibrated_at"]):
         objective, quiet = old.calibration.objective, tqdm.tqdm(disable=True)
         pipeline = dataclasses.replace(parts.pipeline, emphasis=None)
         anew = fit_ensemble(parts.labels, pipeline, data, objective, budget, Trials(seed), quiet)

@@ -29,7 +29,8 @@ class Emphasis:
 def fit_emphasis(x: Any, y: np.ndarray, most: int) -> Emphasis:
     """A term's factor is (1 + χ²)^¼, with the largest χ² of the nodes that it speaks for.
 
-    Of more than `most` columns that the rows have, those are kept that carry most of their length.
+    Of more than `most` columns, those are kept that carry most of the rows' length. One that no
+    row has gets a factor of 0.
     """
     presence = scipy.sparse.csr_array(x != 0, dtype=np.float32)
     both = (scipy.sparse.csr_array(y.T, dtype=np.float32) @ presence).tocoo()
@@ -39,7 +40,6 @@ def fit_emphasis(x: Any, y: np.ndarray, most: int) -> Emphasis:
     chi_squares = rows * excess**2 / np.maximum(term * (rows - term) * node * (rows - node), 1)
     largest = np.zeros(x.shape[1])
     np.maximum.at(largest, both.col, chi_squares)
-    factors = (1 + largest) ** _POWER
-    most = max(min(most, int(np.count_nonzero(with_term))), 1)
+    factors = (1 + largest) ** _POWER * (with_term > 0)
     kept = np.sort(np.argsort(-with_term * factors**2, kind="stable")[:most])
     return Emphasis(kept, factors[kept].astype(np.float32))

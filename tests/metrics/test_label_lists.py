@@ -14,7 +14,6 @@ FUNCTIONS = [
     for module in (metrics, losses)
     for function in (getattr(module, name) for name in module.__all__)
     if "truth" in inspect.signature(function).parameters
-    and function not in (losses.negative_log_likelihood, losses.structured_hinge)
 ]
 
 

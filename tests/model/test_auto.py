@@ -67,6 +67,27 @@ def test_min_confidence_falls_back_to_the_parent(model):
     assert (["A: A0"], ["A"]) in zip(usual, careful, strict=True)
 
 
+def test_a_text_without_a_known_word_gets_about_the_base_rates(model):
+    rates = model.hierarchy.encode(TRAINING[1]).mean(axis=0)
+    for found in model.probabilities(["", "völlig unbekannt"]):
+        assert abs(found - rates).mean() < 0.08
+        assert found.max() < rates.max()
+
+
+def test_only_the_ratios_of_the_weights_matter(tmp_path):
+    (texts, labels), weights = texts_and_labels(40), np.arange(40) % 3 + 1.0
+    found = []
+    for unit in 1, 1024:
+        model = hierjax.train(texts, labels, weights=unit * weights, budget=np.int64(60))
+        model.save(tmp_path / "m.hjx")
+        model = hierjax.load(tmp_path / "m.hjx").update(
+            TEST[0][:2], TEST[1][:2], weights=[unit] * 2
+        )
+        found.append(model.probabilities(TEST[0]))
+    np.testing.assert_allclose(*found, atol=1e-6)
+    assert model.settings["held_out"] is None
+
+
 def test_it_survives_a_file_and_a_pickle(model, tmp_path):
     model.save(tmp_path / "m.hjx")
     for back in hierjax.load(tmp_path / "m.hjx"), pickle.loads(pickle.dumps(model)):

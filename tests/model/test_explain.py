@@ -51,6 +51,7 @@ def test_a_table_is_explained_by_its_columns():
     table = pd.DataFrame(rng.normal(size=(80, 3)), columns=["age", "pressure", "noise"])
     model = hierjax.train(table, np.where(table.pressure > 0, "Burst", "Fine").tolist())
     assert next(iter(model.top_features("Burst"))) == "pressure"
+    assert model.top_features("Fine", top=1)["pressure"] < 0
     [found] = model.explain(table.nlargest(1, "pressure"), top=1)
     assert [*found["Burst"]] == ["pressure"]
 

@@ -69,3 +69,20 @@ def test_a_refused_update_changes_nothing(options, message):
     with pytest.raises(HierjaxError, match=message):
         model.update(*NEW)
     np.testing.assert_array_equal(model.scores(TEXTS), before)
+
+
+@pytest.mark.parametrize("learner", ["flat_svm", "hsvm", "crf"])
+def test_one_further_row_moves_the_scores_of_others_little(learner):
+    (texts, labels), test = texts_and_labels(400), texts_and_labels(300, seed=1)[0]
+    model = hierjax.train(texts, labels, learner=learner, optimize="balanced")
+    before = model.probabilities(test)
+    model.update(["cue0 noise1 noise2 noise3"], [["C: C3"]])
+    assert 0 < abs(model.probabilities(test) - before).mean() < 0.005
+
+
+def test_further_rows_may_all_be_without_a_label():
+    model = hierjax.train(TEXTS, LABELS)
+    assert model.predict(["thanks for the tap"]) != [[]]
+    with pytest.warns(hierjax.HierjaxWarning, match="2 rows without a label"):
+        model.update(["thanks for the tap", "many thanks"], [[], []])
+    assert model.predict(["thanks for the tap", "the tap drips"]) == [[], ["Water: Leak"]]

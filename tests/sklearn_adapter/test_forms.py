@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+from sklearn.model_selection import cross_val_predict
 
-from hierjax import Hierarchy, HierjaxError, metrics
+from hierjax import Hierarchy, HierjaxError, HierjaxWarning, metrics
 from hierjax.sklearn import HierarchicalClassifier
 from tests.examples import LABELS, TEXTS
 
@@ -90,6 +91,25 @@ def test_pandas_comes_back_equal_under_the_index_of_the_inputs(y):
     y = y.set_axis(texts.index)
     check = pd.testing.assert_series_equal if y.ndim == 1 else pd.testing.assert_frame_equal
     check(fitted(y, texts=texts).predict(texts), y)
+
+
+@pytest.mark.parametrize("dtype", ["Int64", float])
+def test_integers_with_gaps_come_back_with_gaps(dtype):
+    y = pd.Series([*NUMBERS[:-2], None, None], dtype=dtype)
+    with pytest.warns(HierjaxWarning, match="2 rows without a label"):
+        pd.testing.assert_series_equal(fitted(y).predict(TEXTS), y)
+
+
+def test_a_table_of_one_column_is_that_column():
+    assert fitted(np.array(NUMBERS)[:, None]).predict(TEXTS).tolist() == NUMBERS
+    assert fitted(pd.DataFrame({"label": PATHS})).predict(TEXTS).tolist() == PATHS
+
+
+def test_cross_validated_probabilities_have_the_sorted_classes_as_columns():
+    y = np.arange(48) % 12
+    classifier = HierarchicalClassifier(learner="crf", optimize=None)
+    found = cross_val_predict(classifier, np.eye(12)[y], y, cv=2, method="predict_proba")
+    np.testing.assert_array_equal(found.argmax(axis=1), y)
 
 
 def test_named_columns_give_the_hierarchy_and_the_order_of_the_probabilities():

@@ -1,13 +1,13 @@
 """A learner and exemplars on the same features, with a second stage over both."""
 
 import dataclasses
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 import tqdm
 
-from hierjax.exemplars.likeness import Likeness
 from hierjax.exemplars.store import SCORES, Exemplars, fit_exemplars
 from hierjax.model.auto.budget import Budget
 from hierjax.model.auto.kernel import choose_likeness
@@ -21,7 +21,7 @@ from hierjax.model.parts import Parts
 from hierjax.model.pipeline import Pipeline
 from hierjax.text.emphasis import fit_emphasis
 
-STEPS = 5  # that `fit_ensemble` reports to its bar
+STEPS = 4  # that `fit_ensemble` reports to its bar
 _FOLDS_SHARE = 0.25
 # The most weights of the learner. It needs few where the exemplars hold every row.
 _FEW_WEIGHTS, _MANY_WEIGHTS = 1 << 23, 1 << 27
@@ -49,6 +49,14 @@ def fit_ensemble(
     def features(rows: np.ndarray, training: np.ndarray) -> Any:
         return emphasised(pipeline, data, training, budget).finished(data.x[rows])
 
+    affordable = budget.passes(_FOLDS_SHARE, data.x, len(tree)) / EPOCHS
+    folds = held_out_folds(data, seed, int(np.clip(affordable, 1, FOLDS)))
+    rows, kernel_trials = np.concatenate(folds), Trials(seed)
+    # The learner is compiled and trained on one core, which leaves the others to the exemplars.
+    helper = ThreadPoolExecutor(1)
+    storing = None if is_kernel else helper.submit(_exemplars, data, rows, budget, kernel_trials)
+    helper.shutdown(wait=False)
+
     step("choosing a learner")
     name, c = choose_learner(tree, data, features, is_kernel, c, budget, trials)
     options: dict[str, Any] = (stopping or {"epochs": EPOCHS}) | {
@@ -65,28 +73,23 @@ def fit_ensemble(
         return Parts(space, steps, fitted)
 
     step(f"cross-validating {name}")
-    affordable = budget.passes(_FOLDS_SHARE, data.x, len(tree)) / EPOCHS
-    folds = held_out_folds(data, seed, int(np.clip(affordable, 1, FOLDS)))
-    rows = np.concatenate(folds)
     held_out = np.concatenate([trained_without(fold).evidence(data.x[fold]) for fold in folds])
     parts = trained_without(rows[:0])
     chosen: dict[str, Any] = {"learner": name, "c": c}
     record: dict[str, Any] = {"learner": "auto", "budget": float(budget.seconds)}
 
-    step("choosing a kernel")
-    if not is_kernel:
-        likeness = choose_likeness(data, budget, trials)
-        step("storing rows")
-        exemplars, scores = _exemplars(likeness, data, rows, budget, seed)
+    step("storing rows")
+    if storing is not None:
+        exemplars, scores = storing.result()
         parts = dataclasses.replace(parts, exemplars=exemplars)
         held_out = np.dstack([held_out, scores, parts.name_scores(data.x[rows])])
-        chosen |= dataclasses.asdict(likeness)
+        chosen |= dataclasses.asdict(exemplars.likeness)
         record["rows_left_out"] = bool(len(exemplars.weights) <= data.groups.max())
 
     step("calibrating")
     calibration, figures = calibrate(tree, data, rows, held_out, parts.evidence, objective, seed)
     record |= {"chosen": chosen, "held_out": figures, "calibrated_at": len(data)}
-    record |= {"trials": trials.record}
+    record |= {"trials": trials.record + kernel_trials.record}
     return dataclasses.replace(parts, fitted=parts.fitted.noting(record), calibration=calibration)
 
 
@@ -96,7 +99,9 @@ def emphasised(pipeline: Pipeline, data: Examples, rows: np.ndarray, budget: Bud
         return pipeline
     nodes = data.y.shape[1]
     weights = _FEW_WEIGHTS if len(data) <= budget.exemplars(nodes) else _MANY_WEIGHTS
-    emphasis = fit_emphasis(data.x[rows], data.y[rows], weights // nodes)
+    # The width does not depend on the rows, so that all folds share one compilation.
+    width = min(weights // nodes, np.count_nonzero(np.bincount(data.x.indices)))
+    emphasis = fit_emphasis(data.x[rows], data.y[rows], max(int(width), 1))
     return dataclasses.replace(pipeline, emphasis=emphasis)
 
 
@@ -109,11 +114,12 @@ def rows_to_store(masses: Any, most: int, seed: int) -> np.ndarray:
 
 
 def _exemplars(
-    likeness: Likeness, data: Examples, rows: np.ndarray, budget: Budget, seed: int
+    data: Examples, rows: np.ndarray, budget: Budget, trials: Trials
 ) -> tuple[Exemplars, np.ndarray]:
     """The store, and these rows' scores as if each were not in it."""
+    likeness = choose_likeness(data, budget, trials)
     x, weights, masses = data.merged()
-    kept = rows_to_store(masses, budget.exemplars(masses.shape[1]), seed)
+    kept = rows_to_store(masses, budget.exemplars(masses.shape[1]), trials.seed)
     exemplars, left_out = fit_exemplars(likeness, x[kept], weights[kept], masses[kept])
     is_stored = np.isin(data.groups[rows], kept)
     scores = np.empty((len(rows), data.y.shape[1], SCORES), np.float32)

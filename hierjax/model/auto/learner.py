@@ -19,10 +19,12 @@ from hierjax.model.examples import Examples
 from hierjax.model.recipes import RECIPES
 
 EPOCHS = 6
-_GRIDS = {"hsvm": (0.15, 0.5, 1.5), "flat_svm": (0.15, 0.5, 1.5), "crf": (3.0, 10.0, 30.0)}
+# H-SVM ranks worse than one of these on every corpus that we have, so it is not worth compiling.
+_GRIDS = {"flat_svm": (0.15, 0.5, 1.5), "crf": (3.0, 10.0, 30.0)}
 _WITHOUT_TRIALS = "hsvm", 1.0
-_FOLDS, _SHARE = 2, 0.1
+_FOLDS, _SHARE = 2, 0.07
 _MOST_CELLS = 2_000_000
+_ROWS_FOR_ONE_FOLD = 6000  # whose quarter tells the candidates apart
 
 
 def choose_learner(
@@ -46,7 +48,7 @@ def choose_learner(
         return _WITHOUT_TRIALS[0], _WITHOUT_TRIALS[1] if c is None else c
 
     sample, key = data.take(rows), jax.random.key(trials.seed)
-    folds = held_out_folds(sample, trials.seed, _FOLDS)
+    folds = held_out_folds(sample, trials.seed, 1 if len(rows) >= _ROWS_FOR_ONE_FOLD else _FOLDS)
     found: dict[str, list[np.ndarray]] = {name: [] for name in grids}
     for fold in folds:
         is_training = ~np.isin(np.arange(len(rows)), fold)
