@@ -110,4 +110,4 @@ def _obliged(tree: Graph, truth: np.ndarray) -> np.ndarray:
     parents, (rows, nodes) = np.asarray(tree.parents), np.nonzero(truth)
     ends = np.pad(truth, [(0, 0), (0, 1)], constant_values=True)  # The root is last.
     ends[rows, parents[nodes]] = False
-    return ~ends.any(axis=0)[parents]
+    return ends.sum(axis=0)[parents] == 0
