@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
@@ -12,7 +13,7 @@ import numpy as np
 from hierjax.engine.features import LARGEST_VALUE
 from hierjax.errors import HierjaxError, counted, listing, suggestion, warn
 
-_MISSING = frozenset(["", "?", "NA", "NaN", "nan", "NAN"])
+_MISSING = frozenset(["", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN"])
 _TRUTH = {"true": 1.0, "false": 0.0}
 _DRESSED_NUMBER = re.compile(
     r"[-+(]?[$€£¥]?\s?[-+]?(\d{1,3}([.,'’\s]\d{3})+|\d+)([.,]\d+)?\s?[%$€£¥]?\)?"
@@ -147,10 +148,10 @@ class Frame:
 
 
 def as_cells(written: Iterable[str]) -> np.ndarray:
-    """Without outer spaces, with None where missing, and with one spelling of true and false."""
+    """Without outer spaces, with None where missing, and with one spelling of accents and truth."""
     cells = [
         None if cell in _MISSING else lower if (lower := cell.lower()) in _TRUTH else cell
-        for cell in map(str.strip, written)
+        for cell in (unicodedata.normalize("NFC", cell).strip() for cell in written)
     ]
     return np.array(cells, object)
 

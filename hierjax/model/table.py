@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import functools
+import unicodedata
 from typing import Any, Self
 
 import numpy as np
@@ -164,6 +165,7 @@ def _counted_values(frame: Frame, name: str) -> tuple[list[str], list[int]]:
             f"the column {name!r} is not used, since no value occurs twice; are they ids or texts?"
         )
         return [], []
+    _report_lookalikes(name, values)
     times = [counts[value] for value in values]
     if len(values) > _MOST_VALUES:
         times = [count for count in times[:_MOST_VALUES] if count > 1]
@@ -172,3 +174,16 @@ def _counted_values(frame: Frame, name: str) -> tuple[list[str], list[int]]:
             "become features"
         )
     return values, times
+
+
+def _report_lookalikes(name: str, values: list[str]) -> None:
+    """They are not merged, since codes such as `m` and `M` may mean different things."""
+    firsts: dict[str, str] = {}
+    for value in values:
+        plain = " ".join(unicodedata.normalize("NFKC", value).casefold().split()).rstrip(".")
+        if (first := firsts.setdefault(plain, value)) != value:
+            warn(
+                f"the column {name!r} has both {first!r} and {value!r}, which are read as two "
+                "categories; if they are one, spell them alike"
+            )
+            return

@@ -50,11 +50,11 @@ class Form:
         types = [type(row) for row in y if isinstance(row, list | tuple | set | frozenset)]
         if types or any(isinstance(row, np.ndarray) for row in y):
             return cls("lists", empty, types[0] if types else np.ndarray)
-        labels = as_label_rows(y, len(y), None)
-        if max(map(len, labels)) > 1:
+        rows = as_label_rows(y, len(y), None)
+        if max(map(len, rows)) > 1:
             return cls("cells", empty)
-        gaps = [cell for cell, row in zip(y, labels, strict=True) if not row]
-        return cls("optional", empty, off=gaps[0]) if gaps else cls("single", empty)
+        blanks = [cell for cell, row in zip(y, rows, strict=True) if not row]
+        return cls("optional", empty, off=blanks[0]) if blanks else cls("single", empty)
 
     def columns(self) -> list[Hashable] | None:
         """The labels that head an indicator matrix, if it has such."""

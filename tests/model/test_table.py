@@ -152,3 +152,17 @@ def test_bad_new_rows(inputs, message):
 def test_bad_options(inputs, options, message):
     with pytest.raises(HierjaxError, match=message):
         fitted(inputs, **options)
+
+
+def test_other_spellings_of_a_gap_and_of_an_accent_change_nothing():
+    plain = pd.DataFrame({"age": ["1", "", "5", ""] * 15, "place": ["café", "café", "bar"] * 20})
+    typed = pd.DataFrame(
+        {"age": ["1", "n/a", "5", "#N/A"] * 15, "place": ["café", "cafe\u0301", "bar"] * 20}
+    )
+    np.testing.assert_array_equal(fitted(typed)[1], fitted(plain)[1])
+
+
+@pytest.mark.parametrize("slip", ["GAS", "gas.", "ｇａｓ"])
+def test_categories_that_look_alike_are_reported(slip):
+    with pytest.warns(HierjaxWarning, match=f"'fuel' has both 'gas' and '{slip}'"):
+        fitted(pd.DataFrame({"age": range(60), "fuel": [slip, *["gas"] * 59]}))
