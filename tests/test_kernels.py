@@ -97,3 +97,11 @@ def test_gamma_can_be_swept():
 def test_bad_use(call, message):
     with pytest.raises(HierjaxError, match=message):
         call()
+
+
+def test_further_epochs_of_hrls_stay_at_the_solution_under_a_singular_kernel():
+    learner, kernel = hierjax.hrls(TREE), kernels.linear()
+    options = {"epochs": 8, "weights": np.arange(140) % 5 > 0}
+    primal, dual = (hierjax.fit(learner, x, Y, **options).params for x in (X, kernel(X)))
+    expected = hierjax.scores(learner, primal, NEW)
+    np.testing.assert_allclose(hierjax.scores(learner, dual, kernel(NEW, X)), expected, atol=1e-3)

@@ -1,5 +1,7 @@
 """Many weighted ridge regressions on the same features, solved together."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -7,6 +9,7 @@ import jax.numpy as jnp
 
 from hierjax import xla
 from hierjax.engine.features import Features
+from hierjax.engine.kernel_rows import KernelRows
 
 _FLOAT32_TOLERANCE = 1e-6
 _MOST_ITERATIONS = 2000
@@ -31,8 +34,14 @@ def ridge(
     """
     width = start.shape[1]
     targets, importance, start = map(xla.pad, (targets, importance, start))
+    inner: Callable[[jax.Array, jax.Array], jax.Array] = x.inner
+    if isinstance(x, KernelRows):
+        # The system is (I + D K) a = D t, which is symmetric under D⁻¹. The kernel's own inner
+        # product would serve too, but if K is singular, it measures a small residual as noise.
+        inverse = jnp.where(importance > 0, 1 / importance, 0)
+        start, inner = start * (importance > 0), functools.partial(_weighted_inner, inverse)
     right_side = x.transposed_matmul(importance * targets)
-    scale = x.inner(right_side, right_side)
+    scale = inner(right_side, right_side)
     scale = jnp.where(scale > 0, scale, 1)
     goal = scale * jnp.maximum(0 if tol is None else tol, _FLOAT32_TOLERANCE) ** 2
 
@@ -47,13 +56,17 @@ def ridge(
         weights, residual, direction, error, iteration = carry
         unsolved = error > goal
         image = left_side(direction)
-        step_size = jnp.where(unsolved, error / x.inner(direction, image), 0)
+        step_size = jnp.where(unsolved, error / inner(direction, image), 0)
         weights, residual = weights + step_size * direction, residual - step_size * image
-        new_error = x.inner(residual, residual)
+        new_error = inner(residual, residual)
         direction = residual + jnp.where(unsolved, new_error / error, 0) * direction
         return weights, residual, direction, new_error, iteration + 1
 
     residual = right_side - left_side(start)
-    carry = (start, residual, residual, x.inner(residual, residual), 0)
+    carry = (start, residual, residual, inner(residual, residual), 0)
     weights, _, _, error, _ = jax.lax.while_loop(goes_on, iterate, carry)
     return weights[:, :width], jnp.sqrt(jnp.max(error / scale, initial=0))
+
+
+def _weighted_inner(factors: jax.Array, left: jax.Array, right: jax.Array) -> jax.Array:
+    return jnp.sum(factors * left * right, axis=0, keepdims=True)
