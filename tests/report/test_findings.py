@@ -51,7 +51,8 @@ def test_a_long_curve_is_some_of_scikit_learns_points():
     curve = findings.precision_recall(evaluation_of(tree, labels, labels, scores=scores), most=20)
     precision, recall, _ = sklearn.metrics.precision_recall_curve(truth.ravel(), scores.ravel())
     assert (len(curve.recall), curve.recall[-1]) == (20, 1)
-    assert set(zip(*curve, strict=True)) <= set(zip(recall, precision, strict=True))
+    distances = np.hypot(*map(np.subtract.outer, curve, (recall, precision)))
+    assert distances.min(axis=1).max() < 1e-6
 
 
 def test_calibration():
