@@ -11,6 +11,7 @@ import scipy.sparse
 
 from hierjax.engine.features import LARGEST_VALUE
 from hierjax.errors import HierjaxError, counted, listing, warn
+from hierjax.hierarchy.paths import normal
 from hierjax.io.frame import Frame
 from hierjax.model.scaling import moments, row_blocks, unit_scale
 
@@ -180,7 +181,7 @@ def _report_lookalikes(name: str, values: list[str]) -> None:
     """They are not merged, since codes such as `m` and `M` may mean different things."""
     firsts: dict[str, str] = {}
     for value in values:
-        plain = " ".join(unicodedata.normalize("NFKC", value).casefold().split()).rstrip(".")
+        plain = normal(unicodedata.normalize("NFKC", value)).rstrip(".")
         if (first := firsts.setdefault(plain, value)) != value:
             warn(
                 f"the column {name!r} has both {first!r} and {value!r}, which are read as two "

@@ -33,7 +33,6 @@ from hierjax.text.tfidf import Tfidf
 _UNSEEN = {"hieron": 0.0, "multihieron": 0.0, "crf": -3.0}
 _UNSEEN_MARGIN = -1.0
 _GROWTH_TO_RECALIBRATE = 2
-_FIRMNESS = 1.0
 
 
 def updated(parts: Parts, inputs: Any, rows: Rows, places: Sequence[str], weights: Any) -> Parts:
@@ -163,7 +162,7 @@ def _freedom(pipeline: Pipeline, x: Any, columns: np.ndarray, earlier_rows: int)
         shares[columns] = np.exp(1 - pipeline.encoder.idf[columns])
     shares[slice(None) if pipeline.is_dense else -1] = 1
     squares = earlier_rows * shares * (x * x).sum(axis=0) / np.maximum(rows_with, 1)
-    return ((1 + _FIRMNESS * squares) ** -0.5).astype(np.float32)
+    return ((1 + squares) ** -0.5).astype(np.float32)
 
 
 def _rescaled(params: Params, scales: np.ndarray) -> Params:
