@@ -14,9 +14,9 @@ import hierjax.datasets
 from experiments import report
 from experiments.problem import Problem, as_problem, load_data
 from hierjax import HierjaxError
-from hierjax.cli.cores import count_cores, use_every_core
 from hierjax.cli.flags import define_feature_flags, feature_options
 from hierjax.cli.output import printable, say
+from hierjax.cli.process import count_cores, use_every_core
 from hierjax.datasets.folders import data_folder
 
 FLAGS = flags.FLAGS

@@ -12,8 +12,8 @@ import jax.numpy as jnp
 import hierjax
 from experiments.problem import Problem
 from hierjax import HierjaxError, Learner
+from hierjax.classifier.recipes import AUTO, RECIPES, Recipe, canonical
 from hierjax.errors import listing
-from hierjax.model.recipes import AUTO, RECIPES, Recipe, canonical
 
 SYNTAX = "a name such as hm3, or module:factory, with settings as in hm3+loss=edge+c=3"
 

@@ -20,7 +20,7 @@ from experiments.harness import FLAGS
 from experiments.problem import Problem
 from hierjax import losses, metrics
 from hierjax.cli.output import say
-from hierjax.engine.features import Features
+from hierjax.engine.storage import Features
 from hierjax.errors import HierjaxError, check_choice
 from hierjax.hierarchy.graph import Graph
 

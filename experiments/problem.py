@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import hierjax
-from hierjax.engine.features import Features
+from hierjax.engine.storage import Features
 from hierjax.model.features import fit_pipeline
 
 

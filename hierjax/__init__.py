@@ -5,8 +5,8 @@ from types import ModuleType
 
 from hierjax import datasets, decoding, hierarchy, kernels, learners, losses, metrics, text
 from hierjax.engine.fit import fit
+from hierjax.engine.inputs import as_features
 from hierjax.engine.learner import Dual, Example, Learner, Update
-from hierjax.engine.matrices import as_features
 from hierjax.engine.predict import predict, scores, weight_matrix
 from hierjax.engine.state import Result
 from hierjax.errors import HierjaxError, HierjaxWarning

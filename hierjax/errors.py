@@ -3,10 +3,12 @@
 import difflib
 import heapq
 import itertools
+import numbers
 import re
 import sys
 import warnings
 from collections.abc import Iterable
+from typing import Any
 
 # Controls, line separators, lone surrogates, and what overrides the direction of what follows.
 UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u2028-\u202e\u2066-\u2069]")
@@ -103,3 +105,9 @@ def one_line(text: object) -> str:
 
 def _spelled_out(character: re.Match[str]) -> str:
     return ascii(character[0])[1:-1]
+
+
+def check_count(name: str, value: Any) -> None:
+    """Raises unless the parameter `name` is a whole number, at least 1."""
+    if not isinstance(value, numbers.Integral) or value < 1:
+        raise HierjaxError(f"{name} must be a whole number, at least 1; got {value!r}")

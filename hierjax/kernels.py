@@ -21,12 +21,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
-from hierjax.checks import check_count
-from hierjax.engine.features import Features
-from hierjax.engine.kernel_rows import inner_products, kernel_rows, pairwise
+from hierjax.engine.inputs import as_features, check_matrix
 from hierjax.engine.learner import positive
-from hierjax.engine.matrices import as_features, check_matrix
-from hierjax.errors import HierjaxError
+from hierjax.engine.storage import Features, inner_products, kernel_rows, pairwise
+from hierjax.errors import HierjaxError, check_count
 from hierjax.hierarchy.row_blocks import dense
 
 __all__ = ["Kernel", "custom", "exponential", "linear", "polynomial", "precomputed", "rbf"]

@@ -17,8 +17,8 @@ import jax.numpy as jnp
 from hierjax import decoding
 from hierjax.errors import check_choice
 from hierjax.hierarchy.graph import Graph
-from hierjax.hierarchy.lookup import takes_labels
 from hierjax.hierarchy.passes import child_sums, close, downward, of_parent, subtree_sums
+from hierjax.labels.lookup import takes_labels
 from hierjax.xla import Array
 
 __all__ = [

@@ -10,12 +10,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from hierjax.engine.features import Features
 from hierjax.engine.fit import fit
-from hierjax.engine.inputs import as_labels
+from hierjax.engine.inputs import as_features, as_labels
 from hierjax.engine.learner import Learner
-from hierjax.engine.matrices import as_features
 from hierjax.engine.predict import predict, scores
+from hierjax.engine.storage import Features
 from hierjax.errors import HierjaxError, listing
 from hierjax.hierarchy.passes import close
 from hierjax.kernels import Kernel

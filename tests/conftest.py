@@ -3,9 +3,19 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+import jax
 import pytest
 
 from hierjax.cli.main import main
+from hierjax.cli.process import add_xla_flags
+
+
+def pytest_configure(config):
+    """Nearly all of a test's time is compilation, so tests and their processes share a cache."""
+    add_xla_flags()
+    folder = os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(config.cache.mkdir("jax")))
+    jax.config.update("jax_compilation_cache_dir", folder)
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
 
 @pytest.fixture(scope="session")

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import hierjax
+from hierjax.classifier.recipes import RECIPES
 from hierjax.cli.flags import define_flags
-from hierjax.model.recipes import RECIPES
 
 ROOT = Path(__file__).parent.parent
 PAGES = {

@@ -8,10 +8,7 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import cosine_similarity, rbf_kernel
 from sklearn.preprocessing import normalize
 
-from hierjax.exemplars.likeness import Likeness
-from hierjax.exemplars.products import Products
-from hierjax.exemplars.ridge import CONSTANT
-from hierjax.exemplars.store import fit_exemplars
+from hierjax.exemplars import CONSTANT, Likeness, Products, fit_exemplars
 from tests.examples import random_problem
 
 KERNELS = {

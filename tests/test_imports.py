@@ -12,10 +12,22 @@ import hierjax
 
 PACKAGE = Path(hierjax.__file__).parent
 ARRAYS = {
-    *("decisions", "engine", "exemplars", "hierarchy", "learners", "metrics"),
-    *("checks", "decoding", "errors", "kernels", "limits", "losses", "tuning", "xla"),
+    *("decisions", "engine", "exemplars", "hierarchy", "labels", "learners", "metrics"),
+    *("decoding", "errors", "kernels", "limits", "losses", "tuning", "xla"),
 }
-HOST = {"cli", "datasets", "io", "model", "report", "sklearn", "text", "__init__", "__main__"}
+HOST = {
+    "classifier",
+    "cli",
+    "datasets",
+    "features",
+    "io",
+    "model",
+    "report",
+    "sklearn",
+    "text",
+    "__init__",
+    "__main__",
+}
 LIBRARIES = {"jax", "optax", "chex", "numpy", "scipy"}
 BY_NAME = {"importlib", "pkgutil", "runpy", "__import__"}  # They could import anything unseen.
 HEAVY = {

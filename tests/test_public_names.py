@@ -8,10 +8,11 @@ from pathlib import Path
 
 import hierjax
 import hierjax.sklearn
+from hierjax.classifier import recipes
 from hierjax.cli.flags import define_flags
 from hierjax.cli.main import _COMMANDS
 from hierjax.datasets import DATASETS
-from hierjax.model import features, recipes
+from hierjax.model import features
 
 LISTING = Path(__file__).parent / "fixtures" / "public-names.txt"
 MADE_BY_USERS = {"Dual", "Example", "HierarchicalClassifier", "Learner", "Update"}

@@ -25,7 +25,7 @@ from experiments.benchmark.findings import Finding, Limit, Missing, Ratio
 from experiments.benchmark.plot import plot
 from experiments.benchmark.setting import Setting
 from experiments.benchmark.tables import tables
-from hierjax.cli.cores import count_cores
+from hierjax.cli.process import count_cores
 from hierjax.errors import check_choice
 
 _CONTESTS = flags.DEFINE_list("contests", [*DEFAULT], f"Any of {', '.join(CONTESTS)}.")

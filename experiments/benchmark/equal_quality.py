@@ -15,7 +15,7 @@ from experiments.benchmark.ours import FIT, named_learner
 from experiments.benchmark.processes import Side, take_turns
 from experiments.benchmark.setting import BIAS, Setting, micro_f1
 from experiments.problem import Problem
-from hierjax.cli.cores import count_cores
+from hierjax.cli.process import count_cores
 from hierjax.errors import counted
 from third_party.peers import as_matrix, require
 

@@ -12,7 +12,7 @@ from experiments.benchmark.findings import Finding, Missing, Ratio
 from experiments.benchmark.ours import DIRECTIONS, FIT, SWEEP
 from experiments.benchmark.processes import Side, take_turns
 from experiments.benchmark.setting import Setting
-from hierjax.cli.cores import count_cores
+from hierjax.cli.process import count_cores
 
 _LP_ROWS = 400  # A linear program takes milliseconds.
 

@@ -9,7 +9,7 @@ from experiments.benchmark.findings import Cost, Finding, Limit, Missing, Ratio
 from experiments.benchmark.ours import PREDICTOR
 from experiments.benchmark.processes import Side, scratch, take_turns
 from experiments.benchmark.setting import Setting
-from hierjax.cli.cores import count_cores
+from hierjax.cli.process import count_cores
 from third_party.peers import require
 
 _TEXTS_PER_TURN = 20

@@ -10,8 +10,8 @@ import jax.monitoring
 import numpy as np
 
 import hierjax
+from hierjax.classifier.recipes import RECIPES, all_settings
 from hierjax.learners.hm3 import update_direction
-from hierjax.model.recipes import RECIPES, all_settings
 
 
 def named_learner(name: str, tree: hierjax.Hierarchy, **settings: Any) -> hierjax.Learner:

@@ -14,7 +14,7 @@ from typing import Any
 
 from experiments import contestant, launcher
 from experiments.benchmark.findings import Cost
-from hierjax.cli.cores import count_cores
+from hierjax.cli.process import count_cores
 
 ROOT = Path(__file__).parents[2]
 HIERJAX = (sys.executable, "-m", "hierjax")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from hierjax.io.spreadsheets import write_workbook
+from hierjax.io.export import write_workbook
 
 Writer = Callable[[Path, int], Any]
 

@@ -9,8 +9,8 @@ from experiments.benchmark.findings import Finding, Missing, Table
 from experiments.benchmark.ours import FIT
 from experiments.benchmark.processes import Side, launched_cost, launching, scratch, take_turns
 from experiments.benchmark.setting import BIAS, Setting, micro_f1
-from hierjax.cli.cores import count_cores
-from hierjax.model.recipes import RECIPES
+from hierjax.classifier.recipes import RECIPES
+from hierjax.cli.process import count_cores
 from third_party.peers import PEERS, Unavailable, run_apart
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import tqdm
 from absl import flags
 
+from hierjax.classifier.recipes import RECIPES, adjustable, canonical
 from hierjax.cli.flags import FEATURES, LABELS, SETTINGS, SOURCE, TRAINING, training_options
 from hierjax.cli.output import print_json, table
 from hierjax.cli.sources import fitted_to, held_out_rows, labelled_rows, prepared
@@ -17,7 +18,6 @@ from hierjax.learners.transformations import NoSingleLabelRowsError
 from hierjax.model import memory
 from hierjax.model.evaluation import Truth
 from hierjax.model.model import Model
-from hierjax.model.recipes import RECIPES, adjustable, canonical
 from hierjax.model.training import train_parts
 
 USAGE = "[FILE...]"

@@ -4,12 +4,12 @@ from typing import Any
 
 from absl import flags
 
+from hierjax.classifier.recipes import NAMES
 from hierjax.datasets import DATASETS
 from hierjax.errors import HierjaxError
 from hierjax.io.taxonomies.read import FORMS
 from hierjax.model.features import MERITS, OPTIONS
 from hierjax.model.model import Model, load
-from hierjax.model.recipes import NAMES
 from hierjax.model.support import NAMED
 
 SOURCE = (

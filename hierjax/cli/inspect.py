@@ -10,12 +10,12 @@ from hierjax.cli.flags import LABELS, SOURCE
 from hierjax.cli.output import print_json, table
 from hierjax.cli.sources import labelled_rows, separator_of
 from hierjax.errors import counted, listing, one_line, shortened
-from hierjax.hierarchy.paths import described
 from hierjax.io.columns import NoColumnError
 from hierjax.io.corpus import Corpus
 from hierjax.io.read import TaxonomyAsCorpusError
 from hierjax.io.taxonomies.read import read_taxonomy
-from hierjax.model.labels import LabelSpace, learn_labels
+from hierjax.labels.paths import described
+from hierjax.labels.space import LabelSpace, learn_labels
 from hierjax.model.overview import RARE, overview
 
 USAGE = "FILE..."

@@ -14,11 +14,10 @@ from absl import flags
 
 import hierjax
 from hierjax.cli import compare, evaluate, explain, inspect, predict, train, update
-from hierjax.cli.cores import use_every_core
-from hierjax.cli.ending import exit_after
+from hierjax.cli.distributed import ProcessFailure
 from hierjax.cli.flags import LABELS, SOURCE, define_flags
 from hierjax.cli.output import say
-from hierjax.cli.processes import ProcessFailure
+from hierjax.cli.process import exit_after, use_every_core
 from hierjax.errors import HierjaxError, HierjaxWarning, as_message, check_choice, suggestion
 
 # Each has a docstring, USAGE, FLAGS, FORMATS with the default first, and run(files, values).

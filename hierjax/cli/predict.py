@@ -13,7 +13,7 @@ from hierjax.cli.output import as_json, say
 from hierjax.cli.sources import rows_for
 from hierjax.cli.targets import check_predictions_target
 from hierjax.errors import HierjaxError, counted, one_line
-from hierjax.io import spreadsheets
+from hierjax.io import export
 from hierjax.io.corpus import Corpus
 from hierjax.io.writing import whole_file
 from hierjax.model.model import Model
@@ -43,7 +43,7 @@ def run(files: Sequence[str], values: flags.FlagValues) -> None:
         sys.stdout.writelines(_json_lines(corpus, predictions))
     else:
         dialect = {"delimiter": _DELIMITERS[form], "lineterminator": "\n"}
-        spreadsheets.print_delimited(sys.stdout, _table(corpus, predictions), **dialect)
+        export.print_delimited(sys.stdout, _table(corpus, predictions), **dialect)
 
 
 def _format(path: str | None, values: flags.FlagValues) -> str:
@@ -67,10 +67,10 @@ def _write(path: str, form: str, corpus: Corpus, predictions: Iterable[Scores]) 
         if form == "jsonl":
             file.writelines(map(str.encode, _json_lines(corpus, predictions)))
         elif form == "xlsx":
-            spreadsheets.check_sheet_rows(path, len(corpus))  # before any row is predicted
-            spreadsheets.write_workbook(file, _table(corpus, predictions), path)
+            export.check_sheet_rows(path, len(corpus))  # before any row is predicted
+            export.write_workbook(file, _table(corpus, predictions), path)
         else:
-            spreadsheets.write_delimited(file, _table(corpus, predictions), _DELIMITERS[form])
+            export.write_delimited(file, _table(corpus, predictions), _DELIMITERS[form])
 
 
 def _json_lines(corpus: Corpus, predictions: Iterable[Scores]) -> Iterator[str]:

@@ -1,31 +1,31 @@
 """The rows that a command works on: from files, or from a named corpus."""
 
 import dataclasses
+import functools
 import os
 import stat
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
 import numpy as np
 from absl import flags
 
 from hierjax.cli.flags import feature_options
-from hierjax.cli.unknown_labels import only_known
 from hierjax.datasets import load_dataset
-from hierjax.errors import HierjaxError, counted, warn
-from hierjax.hierarchy.lookup import Lookup
-from hierjax.hierarchy.paths import asked_separator
+from hierjax.errors import HierjaxError, counted, listing, warn
+from hierjax.features.table import TableEncoder
+from hierjax.io.cells import asked_sign
 from hierjax.io.columns import Columns
 from hierjax.io.corpus import Corpus, Occurrences
 from hierjax.io.files import check_streamable
-from hierjax.io.label_signs import asked_sign
 from hierjax.io.read import declared_taxonomy, read_corpus, read_pieces
 from hierjax.io.taxonomies.read import read_taxonomy
-from hierjax.io.taxonomies.taxonomy import Taxonomy
+from hierjax.labels.lookup import Lookup
+from hierjax.labels.paths import asked_separator, written
+from hierjax.labels.space import Taxonomy
 from hierjax.model.model import Model
 from hierjax.model.pipeline import Pipeline, UsedColumns
 from hierjax.model.prepared import Prepared, prepare
-from hierjax.model.table import TableEncoder
 
 
 def columns_of(values: flags.FlagValues) -> Columns:
@@ -69,10 +69,9 @@ def labelled_rows(
 
 def held_out_rows(training: Corpus, taxonomy: Taxonomy | None, values: flags.FlagValues) -> Corpus:
     """The rows of `--test`, read as the training rows were."""
-    columns = columns_of(values).after(training.columns)
+    features = training.columns.features if training.kind == "a table" else ()
+    columns = columns_of(values).after(dataclasses.replace(training.columns, features=features))
     columns = columns.within(taxonomy.hierarchy if taxonomy else None)
-    if training.kind == "a table":
-        columns = dataclasses.replace(columns, earlier_features=training.columns.features)
     [corpus] = _known([read_corpus(values.test, columns)], taxonomy, values)
     return corpus
 
@@ -122,9 +121,7 @@ def rows_for(
 ) -> Corpus:
     """Rows to apply a model to, by default from the columns that it was trained on."""
     asked = columns_of(values)
-    columns = dataclasses.replace(
-        model._columns_for(asked), earlier_id=model._parts.columns.id, need_labels=labels
-    )
+    columns = dataclasses.replace(model._columns_for(asked), need_labels=labels)
     if asked.labels:  # Other columns need not have the form of the earlier ones.
         columns = dataclasses.replace(columns, label_form=asked.label_form)
     corpus, space = _read(files, values, columns, test)[0], model._parts.labels
@@ -182,3 +179,20 @@ def _warn_of_empty_rows(empty: Occurrences, is_text: bool) -> None:
     if empty.count:
         lacking = "text" if is_text else "features"
         warn(f"{counted(empty.count, 'row')} without {lacking}, the first at {empty.first}")
+
+
+def only_known(pieces: Iterable[Corpus], find: Callable[[Hashable], set[int]]) -> Iterator[Corpus]:
+    """The same rows without those labels. One warning after the last piece names them."""
+    find = functools.cache(find)
+    rows, unknown = Occurrences(), dict[Hashable, None]()
+    for piece in pieces:
+        for row, place in zip(piece.labels, piece.places, strict=True):
+            if lacking := [written(label) for label in row if not find(label)]:
+                rows.add([place])
+                unknown |= dict.fromkeys(lacking)
+        yield dataclasses.replace(piece, labels=[[*filter(find, row)] for row in piece.labels])
+    if unknown:
+        warn(
+            f"left out {counted(len(unknown), 'label')} that the hierarchy lacks, in "
+            f"{counted(rows.count, 'row')}, the first at {rows.first}: {listing(unknown)}"
+        )

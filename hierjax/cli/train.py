@@ -9,7 +9,8 @@ from typing import Any
 
 from absl import flags
 
-from hierjax.cli import processes
+from hierjax.classifier.recipes import AUTO, canonical, outline
+from hierjax.cli import distributed
 from hierjax.cli.flags import (
     FEATURES,
     LABELS,
@@ -29,7 +30,6 @@ from hierjax.model import memory, streaming
 from hierjax.model.checkpoint import Checkpoints
 from hierjax.model.course import Running
 from hierjax.model.model import Model
-from hierjax.model.recipes import AUTO, canonical, outline
 from hierjax.model.training import train_parts
 
 USAGE = "FILE... --model=M"
@@ -46,7 +46,7 @@ _CHOICES = {
 
 def run(files: Sequence[str], values: flags.FlagValues) -> None:
     """Of a named corpus, only the training rows are used."""
-    path, are_several = model_path(values), processes.are_several(values)
+    path, are_several = model_path(values), distributed.are_several(values)
     if not values.process_id:
         check_model_target(path, [*files, values.hierarchy])
     if len(values.learner) > 1:
@@ -55,7 +55,7 @@ def run(files: Sequence[str], values: flags.FlagValues) -> None:
     running = _running(name, values, are_several)
     work = functools.partial(_train, files, values, name, running)
     if are_several:
-        processes.run_as_one_of_several(work, values, _checkpoint_path(values))
+        distributed.run_as_one_of_several(work, values, _checkpoint_path(values))
     else:
         work()
 
@@ -88,7 +88,7 @@ def _train(
 ) -> None:
     started, path = time.perf_counter(), values.model
     # Only now, since JAX must not start before the processes have met.
-    if name and not running.shard and processes.are_several(values):
+    if name and not running.shard and distributed.are_several(values):
         shard = "nodes" if outline(name).touches else "examples"
         running = dataclasses.replace(running, shard=shard)
     options: dict[str, Any] = training_options(values) | {"running": running}

@@ -16,7 +16,7 @@ from hierjax.datasets.rcv1 import load_ccat, load_rcv1
 from hierjax.errors import HierjaxError, listing, suggestion
 from hierjax.io.corpus import Corpus
 from hierjax.io.files import PathLike
-from hierjax.io.taxonomies.taxonomy import Taxonomy
+from hierjax.labels.space import Taxonomy
 
 _LOADERS: dict[str, Callable[[Path], tuple[Corpus, Taxonomy | None]]] = {
     "hpo": lambda _: load_hpo(),

@@ -13,7 +13,7 @@ from hierjax.io.corpora.arff import Table, read_arff
 from hierjax.io.corpora.clus import read_classes
 from hierjax.io.corpus import Corpus
 from hierjax.io.files import read_text
-from hierjax.io.taxonomies.taxonomy import Taxonomy
+from hierjax.labels.space import Taxonomy
 
 _FILE = re.compile(r"([^.].*)[._](trainvalid|train|valid|test)\.arff(\.(gz|bz2|xz|zip))?", re.I)
 _ADVICE = (

@@ -9,8 +9,7 @@ import scipy.sparse
 from hierjax.hierarchy.named import Hierarchy
 from hierjax.hierarchy.row_blocks import dense
 from hierjax.io.corpus import Corpus
-from hierjax.io.taxonomies.taxonomy import Taxonomy
-from hierjax.model.labels import learn_labels
+from hierjax.labels.space import Taxonomy, learn_labels
 
 
 class _DenseOnDemand:

@@ -15,7 +15,7 @@ from hierjax.datasets.settings import read_settings
 from hierjax.errors import HierjaxError
 from hierjax.hierarchy.named import Hierarchy
 from hierjax.io.corpus import Corpus
-from hierjax.io.taxonomies.taxonomy import Taxonomy
+from hierjax.labels.space import Taxonomy
 
 _FEATURES_PER_NODE = 5
 _LARGEST = 2**31 - 1

@@ -13,7 +13,7 @@ from hierjax.hierarchy.named import Hierarchy
 from hierjax.io.corpus import Corpus
 from hierjax.io.files import read_text
 from hierjax.io.taxonomies.obo import read_terms
-from hierjax.io.taxonomies.taxonomy import Taxonomy
+from hierjax.labels.space import Taxonomy
 
 _PHENOTYPIC_ABNORMALITY = "HP:0000118"
 _LEAST_DESCENDANTS = 100

@@ -14,8 +14,8 @@ from hierjax.hierarchy.named import Hierarchy
 from hierjax.io.corpus import Corpus
 from hierjax.io.files import read_text
 from hierjax.io.taxonomies.edges import Edge
-from hierjax.io.taxonomies.taxonomy import Taxonomy
 from hierjax.io.taxonomies.tree_numbers import nodes_down_to
+from hierjax.labels.space import Taxonomy
 
 _ARTICLES_ADVICE = "Download data/ori_pqal.json from https://github.com/pubmedqa/pubmedqa"
 _NUMBERS_ADVICE = (

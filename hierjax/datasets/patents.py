@@ -9,15 +9,15 @@ import scipy.sparse
 
 from hierjax.datasets.folders import require
 from hierjax.datasets.tables import read_columns
-from hierjax.engine.matrices import LARGEST_VALUE
+from hierjax.engine.inputs import LARGEST_VALUE
 from hierjax.errors import HierjaxError
-from hierjax.hierarchy.codes import steps
 from hierjax.hierarchy.named import Hierarchy
+from hierjax.io.cells import Label
 from hierjax.io.columns import Columns
 from hierjax.io.corpus import Corpus
-from hierjax.io.label_cells import Label
 from hierjax.io.read import read_corpus
-from hierjax.io.taxonomies.taxonomy import Taxonomy
+from hierjax.labels.codes import steps
+from hierjax.labels.space import Taxonomy
 
 _SUBCLASS = 3  # its depth; the main groups are next
 _WIPO_COLUMNS = ["main_group", *(f"f{number}" for number in range(100))]

@@ -13,11 +13,11 @@ from hierjax.datasets.folders import find, require
 from hierjax.datasets.tables import read_columns
 from hierjax.errors import HierjaxError
 from hierjax.hierarchy.named import Hierarchy
+from hierjax.io.cells import Label
 from hierjax.io.corpora.libsvm import read_libsvm
 from hierjax.io.corpus import Corpus
 from hierjax.io.files import read_text
-from hierjax.io.label_cells import Label
-from hierjax.io.taxonomies.taxonomy import Taxonomy
+from hierjax.labels.space import Taxonomy
 
 FEATURES = 47_236
 _FULL_TRAINING_ROWS = 23_149  # the split of Lewis and others; fetch_rcv1 puts these first

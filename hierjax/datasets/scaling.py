@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse
 
-from hierjax.model.scaling import moments, row_blocks, unit_scale
+from hierjax.features.table import moments, row_blocks, unit_scale
 
 
 def standardised(x: np.ndarray, train: np.ndarray) -> scipy.sparse.csr_array:

@@ -8,11 +8,122 @@ import jax.numpy as jnp
 import numpy as np
 
 from hierjax import xla
-from hierjax.decisions.evidence import evidence
-from hierjax.decisions.network import OF_NODES, Network, fit_network, log_odds, new_network
 from hierjax.hierarchy.graph import Graph
 from hierjax.hierarchy.passes import downward, upward
 from hierjax.xla import Array
+
+_FLOOR = -3.0  # stands for the score of a relative that does not exist
+
+
+@jax.jit
+def evidence(tree: Graph, scores: Array, counts: Array) -> jax.Array:
+    """float[m, k, 6 n + 5] from n standardised scores, float[m, k, n].
+
+    Saved models depend on this order. For each score: the node's own, its parent's, its best
+    child's, its best sibling's, the best of the others at its depth, and the row's total at that
+    depth. Then facts about the node, from `counts`, float[m, k + 1]: the training rows behind the
+    scores that have each node and, last, the root.
+    """
+    nodes = len(tree)
+    by_node = jnp.moveaxis(scores, 1, 0)
+    parents = jnp.where(tree.parents < 0, nodes, tree.parents)
+    best_child, best_sibling = _best_and_rival(by_node, parents)
+    total = jax.ops.segment_sum(jnp.maximum(by_node, 0), tree.depths, nodes + 1)
+    relatives = [
+        by_node,
+        jnp.pad(by_node, [(0, 1), (0, 0), (0, 0)], constant_values=-_FLOOR)[parents],
+        best_child[:nodes],
+        best_sibling,
+        _best_and_rival(by_node, tree.depths)[1],
+        jnp.log1p(total)[tree.depths],
+    ]
+    children = jnp.bincount(parents, length=nodes + 1)
+    logs = jnp.log1p(counts.T)
+    facts = [
+        logs[:nodes] / 4 - 1,
+        (logs[:nodes] - logs[parents]) / 2 + 1,
+        jnp.log(tree.depths)[:, None],
+        jnp.log1p(children[:nodes, None]),
+        jnp.log(children[parents, None]) - 1,
+    ]
+    of_node = jnp.stack(jnp.broadcast_arrays(*facts), axis=-1)
+    return jnp.moveaxis(jnp.concatenate([*relatives, of_node], axis=-1), 0, 1)
+
+
+def _best_and_rival(values: jax.Array, groups: Array) -> tuple[jax.Array, jax.Array]:
+    """For values [k, ...]: the best of each group, and for each node the best of the others."""
+
+    def best_of(values: jax.Array) -> jax.Array:
+        return jnp.maximum(jax.ops.segment_max(values, groups, len(values) + 1), _FLOOR)
+
+    best = best_of(values)
+    leads = values >= best[groups]
+    is_tied = jax.ops.segment_sum(jnp.float32(leads), groups, len(best)) > 1
+    second = jnp.where(is_tied, best, best_of(jnp.where(leads, _FLOOR, values)))
+    return best, jnp.where(leads, second[groups], best[groups])
+
+
+Network = dict[str, jax.Array]
+
+HIDDEN = 32
+_RATE = 0.02
+# The precisions of the priors, against the summed loss.
+_PRIORS = {"input": 3.0, "output": 3.0, "direct": 0.3, "node_hidden": 10.0, "node_bias": 10.0}
+OF_NODES = ("node_hidden", "node_bias")
+
+
+def log_odds(network: Network, evidence: Array, nodes: Array) -> jax.Array:
+    """float[...] for evidence [..., f] about the nodes int[...]."""
+    first = xla.matmul(evidence, network["input"])
+    hidden = jax.nn.silu(first + network["hidden_bias"] + network["node_hidden"][nodes])
+    shared = jnp.sum(hidden * network["output"], -1) + jnp.sum(evidence * network["direct"], -1)
+    return shared + network["bias"] + network["node_bias"][nodes]
+
+
+def new_network(random: np.random.Generator, features: int, nodes: int) -> Network:
+    """One that gives every cell the same low probability."""
+    network = {
+        "input": random.normal(size=(features, HIDDEN)) / (2 * features**0.5),
+        "hidden_bias": np.zeros(HIDDEN),
+        "output": np.zeros(HIDDEN),
+        "direct": np.zeros(features),
+        "bias": np.array(-2),
+        "node_hidden": np.zeros((nodes, HIDDEN)),
+        "node_bias": np.zeros(nodes),
+    }
+    return jax.device_put({name: value.astype(np.float32) for name, value in network.items()})
+
+
+@jax.jit
+def fit_network(
+    network: Network, evidence: Array, nodes: Array, truth: Array, weights: Array, batches: Array
+) -> Network:
+    """Minimises the cells' weighted logistic loss plus the priors, by Adam.
+
+    Args:
+        network: where to start.
+        evidence: float[cells, f].
+        nodes, truth, weights: [cells].
+        batches: int[steps, size], the cells of each step, drawn uniformly from those with weight.
+    """
+    import optax  # only here, to keep it out of the time that the command takes to start
+
+    optimizer = optax.adam(optax.cosine_decay_schedule(_RATE, len(batches)), b2=0.99)
+    cells = jnp.count_nonzero(weights)
+
+    def objective(network: Network, batch: Array) -> jax.Array:
+        odds = log_odds(network, evidence[batch], nodes[batch])
+        loss = jnp.mean(weights[batch] * optax.sigmoid_binary_cross_entropy(odds, truth[batch]))
+        penalty = sum(prior * jnp.sum(network[name] ** 2) for name, prior in _PRIORS.items())
+        return loss + penalty / (2 * cells)
+
+    def step(carry: tuple, batch: Array) -> tuple[tuple, None]:
+        network, state = carry
+        updates, state = optimizer.update(jax.grad(objective)(network, batch), state)
+        return (optax.apply_updates(network, updates), state), None
+
+    return jax.lax.scan(step, (network, optimizer.init(network)), batches)[0][0]
+
 
 _LIMIT = 8.0  # of a standardised score, which may have been infinite
 _TRUE_CELLS, _HARD_CELLS = 60_000, 30_000

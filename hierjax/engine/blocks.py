@@ -6,17 +6,20 @@ on all at once, with a joint line search.
 """
 
 import dataclasses
+import math
+from collections.abc import Callable
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from hierjax import xla
-from hierjax.engine.features import Features
+from hierjax.engine import devices
 from hierjax.engine.learner import Example, Learner, Survey
-from hierjax.engine.line_search import joint_step_size, partway, scaled
 from hierjax.engine.rows import Outcomes, Progress, Rows
 from hierjax.engine.state import State
+from hierjax.engine.storage import Features
 
 _ROUNDS = 3  # of joint steps on one block; see docs/scale.md
 
@@ -111,3 +114,120 @@ def path_of(
     if size == 1:
         return Rows(learner, x, examples, is_share)
     return Blocks(learner, x, examples, is_share, min(size, x.shape[0]))
+
+
+def joint_step_size(
+    learner: Learner,
+    examples: Example,
+    scores: tuple[jax.Array, jax.Array],
+    memory: tuple[Any, Any],
+    parties: int,
+    total: Callable[[jax.Array], jax.Array] = lambda slopes: slopes,
+) -> jax.Array:
+    """τ, as float[1], or as float[width] for a learner with `touches`.
+
+    The dual is concave, so it rises at τ = 1 / parties, which is the mean of the parties' own
+    steps. From there its slope is read at values that at most double, and τ is where the line
+    between two of those meets 0. That is the peak of a quadratic dual, and lowers no other.
+
+    Args:
+        learner: one with a `Dual`.
+        examples: the rows that have stepped.
+        scores: theirs before the steps, and what all steps together add to those.
+        memory: theirs before the steps, and after.
+        parties: how many have stepped without knowing of each other.
+        total: sums over the devices, if the rows are on several.
+    """
+    assert learner.dual is not None
+    terms = jax.vmap(learner.dual.terms, (None, 0, 0, 0))
+    moves = jax.tree.map(lambda old, new: new - old, *memory)
+
+    def slope(size: Any) -> jax.Array:
+        # A row's term holds half of the quadratic form. The other half's slope is the same again.
+        doubled = 2 * (scores[0] + size * scores[1])
+        gradient = jax.grad(lambda at: jnp.sum(terms(learner, doubled, examples, at)[1]))(
+            partway(*memory, size[None])
+        )
+        rises = jax.tree.leaves(jax.tree.map(jnp.multiply, gradient, moves))
+        axis = 0 if learner.touches else None
+        return jnp.atleast_1d(sum(jnp.sum(rise, axis) for rise in rises))
+
+    sizes = np.geomspace(1 / parties, 1, math.ceil(math.log2(parties)) + 1, dtype=np.float32)
+    slopes = total(jax.vmap(slope)(sizes))
+    left, right = slopes[:-1], jnp.minimum(slopes[1:], 0)
+    is_rising = jnp.cumsum(left <= 0, axis=0) == 0
+    parts = jnp.where(is_rising, left / jnp.where(is_rising, left - right, 1), 0)
+    return jnp.minimum(sizes[0] + jnp.sum(np.diff(sizes)[:, None] * parts, axis=0), 1)
+
+
+def partway(old: Any, new: Any, size: jax.Array) -> Any:
+    """Each leaf at that part of its way. What has not moved stays exactly as it is."""
+    return jax.tree.map(lambda old, new: old + scaled(new - old, size), old, new)
+
+
+def scaled(values: jax.Array, size: jax.Array) -> jax.Array:
+    """Values [..., width] times a step size."""
+    return values * jnp.broadcast_to(size, values.shape)
+
+
+_BOLDNESS = 1.8  # A step gains as long as it is less than twice the best one.
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False)
+class Rounds(Rows):
+    """This device's rows, which are a multiple of `rounds`, in blocks of `size`."""
+
+    size: int = dataclasses.field(metadata={"static": True})
+    rounds: int = dataclasses.field(metadata={"static": True})
+    shares: int = dataclasses.field(metadata={"static": True})
+
+    @property
+    def alone(self) -> Rows:
+        """The path of this device by itself."""
+        return path_of(self.learner, self.x, self.examples, self.size)
+
+    def survey(self) -> Survey:
+        return jax.tree.map(lambda fact: self.total(jnp.int32(fact)) > 0, self.alone.survey())
+
+    def shuffled(self, key: jax.Array) -> jax.Array:
+        return self.alone.shuffled(key)
+
+    def run(
+        self, start: Progress, order: jax.Array, memory: Any, survey: Survey
+    ) -> tuple[Progress, Outcomes]:
+        times = (self.shares + 1) / 2
+        # Rows √times as long, on weights √times as short, score the same and move them that often.
+        stretch, norms = times**0.5, self.examples.squared_norm * max(times / _BOLDNESS, 1)
+        x = dataclasses.replace(self.x, values=self.x.values * stretch)  # type: ignore[attr-defined, call-arg]
+        examples = dataclasses.replace(self.examples, squared_norm=norms)
+        wary = path_of(self.learner, x, examples, self.size)
+
+        def one_round(now: Progress, item: Any) -> tuple[Progress, Outcomes]:
+            rows, memory = item
+            before = now._replace(weights=now.weights / stretch)
+            own, outcomes = wary.run(before, rows, memory, survey)
+            change = self.total((own.weights - before.weights) / stretch)
+            steps = self.total(own.steps - now.steps)
+            scores = self.alone.scores(rows, now.weights), self.alone.scores(rows, change)
+            examples = jax.tree.map(lambda leaf: leaf[rows], self.examples)
+            memories = memory, outcomes.memory
+            size = joint_step_size(
+                self.learner, examples, scores, memories, self.shares, devices.total
+            )
+            weights = now.weights + scaled(change, xla.pad(size) if self.learner.touches else size)
+            outcomes = outcomes._replace(memory=partway(*memories, size))
+            return Progress(weights, None, now.steps + steps), outcomes
+
+        items = xla.in_groups((order, memory), len(order) // self.rounds)
+        progress, outcomes = jax.lax.scan(one_round, start, items)
+        return progress, xla.ungrouped(outcomes, len(order))
+
+    def objectives(self, state: State) -> tuple[jax.Array, jax.Array]:
+        return self.total(self.alone.objectives(state))
+
+    def weights_from_memory(self, state: State) -> jax.Array:
+        return self.total(self.alone.weights_from_memory(state))
+
+    def counts(self, order: jax.Array, changed: jax.Array) -> tuple[jax.Array, jax.Array]:
+        return self.total(self.alone.counts(order, changed))

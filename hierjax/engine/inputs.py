@@ -9,14 +9,96 @@ import numpy as np
 import scipy.sparse
 
 from hierjax import xla
-from hierjax.engine.features import Features
 from hierjax.engine.learner import Example, Learner
+from hierjax.engine.storage import DenseRows, Features, SparseRows
 from hierjax.errors import HierjaxError
 from hierjax.hierarchy.graph import Graph
 from hierjax.hierarchy.indicators import sparse_closure, switched_on
 from hierjax.hierarchy.passes import closed_and_specific
 from hierjax.hierarchy.row_blocks import dense
 from hierjax.xla import Array
+
+LARGEST_VALUE = 1e14  # so that a row's squared norm fits float32
+
+
+def as_features(x: Any) -> Features:
+    """Turns a SciPy sparse matrix or a dense array into a pytree of float32 rows.
+
+    `fit`, `scores` and `predict` do this themselves. Call it to convert once for many calls, or
+    to pass sparse features as an argument of your own `jit`.
+    """
+    if isinstance(x, Features):
+        return x if xla.on_cpu() else x.in_blocks()
+    if isinstance(x, jax.core.Tracer):
+        values = jnp.asarray(_check_form(x), jnp.float32)
+        return DenseRows(jnp.sum(values**2, axis=1), values)
+    sparse = scipy.sparse.issparse(x)
+    x = _check_form(x if sparse else np.asarray(x))
+    with np.errstate(over="ignore", invalid="ignore"):
+        features = _sparse_rows(x) if sparse else _dense_rows(x)
+    if not np.isfinite(features.squared_norms).all():
+        check_matrix(x)
+    return jax.device_put(features if xla.on_cpu() else features.in_blocks())
+
+
+def in_room(x: Any, rows: int, entries: int) -> Features:
+    """A checked matrix with room for so many rows and entries, so that parts share a shape."""
+    x = filled_up(x, rows)
+    return _sparse_rows(x, entries) if scipy.sparse.issparse(x) else _dense_rows(x)
+
+
+def filled_up(x: Any, rows: int) -> Any:
+    """An array or a CSR matrix with empty rows at its end, up to so many."""
+    if not scipy.sparse.issparse(x):
+        return xla.filled_up(x, rows)
+    starts = np.pad(x.indptr, (0, rows - x.shape[0]), mode="edge")
+    return scipy.sparse.csr_array((x.data, x.indices, starts), (rows, x.shape[1]))
+
+
+def check_matrix(x: Any) -> Any:
+    """Returns a NumPy or SciPy matrix, if all its values can be features."""
+    sparse = scipy.sparse.issparse(_check_form(x))
+    entries = x.tocoo() if sparse else None
+    values = x.ravel() if entries is None else entries.data
+    for at in np.flatnonzero(~(np.abs(values) < np.float64(LARGEST_VALUE)))[:1]:
+        row, column = (
+            divmod(at, x.shape[1]) if entries is None else (entries.row[at], entries.col[at])
+        )
+        raise HierjaxError(
+            f"x has {'NaN' if np.isnan(values[at]) else values[at]} in row {row}, column {column}; "
+            f"features must be finite, and below {LARGEST_VALUE:g} in size"
+        )
+    return x
+
+
+def _check_form(x: Any) -> Any:
+    if x.ndim != 2 or not x.shape[1] or not np.can_cast(x.dtype, np.float32, "same_kind"):
+        raise HierjaxError(
+            "x must be a matrix of real numbers, with a row for each example and at least one "
+            f"column; got {x.dtype} of shape {x.shape}"
+        )
+    return x
+
+
+def _dense_rows(x: np.ndarray) -> Features:
+    values = x.astype(np.float32, copy=False)
+    return DenseRows(np.einsum("ij,ij->i", values, values), values)
+
+
+def _sparse_rows(x: Any, room: int = 0) -> Features:
+    x = x.tocsr()
+    if not x.has_canonical_format:
+        x = x.copy()
+        x.sum_duplicates()
+    if x.nnz >= 2**31:
+        raise HierjaxError(f"x has {x.nnz:,} non-zeros; the most that can be indexed is 2**31 - 1")
+    zeros = functools.partial(np.zeros, max(xla.bucket(max(x.nnz, room)), 4096))
+    columns, values = zeros(np.int32), zeros(np.float32)
+    columns[: x.nnz], values[: x.nnz] = x.indices[: x.nnz], x.data[: x.nnz]
+    squared_norms = np.zeros(x.shape[0], np.float32)
+    filled = np.diff(x.indptr) > 0
+    squared_norms[filled] = np.add.reduceat(values[: x.nnz] ** 2, x.indptr[:-1][filled])
+    return SparseRows(squared_norms, x.indptr.astype(np.int32), columns, values, int(x.shape[1]))
 
 
 def as_examples(learner: Learner, x: Features, y: Any, weights: Array) -> Example:

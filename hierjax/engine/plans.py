@@ -11,19 +11,26 @@ from collections.abc import Sequence
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import scipy.sparse
 
 from hierjax import xla
-from hierjax.engine.blocks import path_of
-from hierjax.engine.features import Features
-from hierjax.engine.inputs import as_examples
+from hierjax.engine.blocks import Rounds, path_of
+from hierjax.engine.inputs import (
+    as_examples,
+    as_features,
+    as_weights,
+    checked_labels,
+    filled_up,
+    in_room,
+)
 from hierjax.engine.learner import Example, Learner, changed
-from hierjax.engine.matrices import filled_up, in_room
-from hierjax.engine.rounds import Rounds
 from hierjax.engine.rows import Rows
-from hierjax.engine.sparse_rows import BlockRows
 from hierjax.engine.state import State
+from hierjax.engine.storage import BlockRows, Features, KernelRows, SparseRows
+from hierjax.engine.tiles import WIDTH, Tiles, VisitRows, Visits, find_visits
+from hierjax.errors import HierjaxError, check_choice, check_count
 from hierjax.xla import Array
 
 
@@ -167,3 +174,239 @@ def _columns(values: Array, start: int, width: int) -> np.ndarray:
 
 def _by_node(state: State) -> dict[str, Any]:
     return {name: getattr(state, name) for name in ("weights", "moments", "memory", "survey")}
+
+
+_FEATURES_AT_ONCE = 64
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class ByTiles(Plan):
+    """Each device has some tiles, and their visits. With one device, values may be traced."""
+
+    visits: Visits
+    form = "tiles"
+
+    @property
+    def memories(self) -> int:
+        return len(self.visits.rows)
+
+    def path(self, share: int) -> Rows:
+        job, visits, own = self.job, self.visits, self._own[share]
+        rows, tiles = (
+            self._filled(at) for at in (visits.rows[own], self._places[visits.tiles[own]])
+        )
+        starts = np.searchsorted(visits.rows[own], np.arange(job.x.shape[0] + 1)).astype(np.int32)
+        is_real, numpy = np.arange(self._room) < len(own), self._numpy
+        x = VisitRows(
+            numpy.asarray(job.x.squared_norms)[rows], job.x, starts, rows, tiles, self._count
+        )
+        examples = Example(
+            labels=self._filled(visits.labels[own]),
+            touched=self._filled(visits.touched[own]),
+            specific=None,
+            squared_norm=x.squared_norms,
+            weight=numpy.asarray(job.weights)[rows] * is_real,
+        )
+        learner = changed(job.learner, width=WIDTH)
+        return Tiles(learner, x, examples, len(self.devices) > 1, job.weights)
+
+    def split(self, state: State, share: int) -> State:
+        owners, places = self._homes
+        nodes = np.zeros(self._count * WIDTH, np.int32)
+        nodes[places[owners == share]] = np.flatnonzero(owners == share)
+        is_real = np.isin(np.arange(len(nodes)), places[owners == share])
+        by_tile = (state.weights[:, nodes] * is_real[None]).reshape(-1, self._count, WIDTH)
+        visits = self._filled(self._own[share])
+        is_visit = (np.arange(self._room) < len(self._own[share]))[:, None]
+        return dataclasses.replace(
+            state,
+            weights=by_tile.swapaxes(0, 1).reshape(-1, WIDTH),
+            memory=jax.tree.map(lambda leaf: leaf[visits] * is_visit, state.memory),
+            survey=jax.tree.map(lambda leaf: leaf[nodes] & is_real, state.survey),
+        )
+
+    def joined(self, states: list[State]) -> State:
+        owners, places = self._homes
+        slots, visits = owners * self._count * WIDTH + places, np.zeros(self.memories, np.int32)
+        for share, own in enumerate(self._own):
+            visits[own] = share * self._room + np.arange(len(own))
+        numpy = self._numpy
+
+        def picked(name: str, at: np.ndarray) -> Any:
+            shares = (getattr(state, name) for state in states)
+            return jax.tree.map(lambda *leaves: numpy.concatenate(leaves)[at], *shares)
+
+        return dataclasses.replace(
+            states[0],
+            weights=_by_column([state.weights for state in states], slots, self._count),
+            memory=picked("memory", visits),
+            survey=picked("survey", slots),
+        )
+
+    @property
+    def _numpy(self) -> Any:
+        """Shares for several devices are made on the host. One device's may hold traced values."""
+        return jnp if len(self.devices) == 1 else np
+
+    @functools.cached_property
+    def _ranks(self) -> np.ndarray:
+        """Each tile's rank by its visits."""
+        loads = np.bincount(self.visits.tiles, minlength=self.visits.slots.max() // WIDTH + 1)
+        return np.argsort(np.argsort(-loads, kind="stable")).astype(np.int32)
+
+    @property
+    def _places(self) -> np.ndarray:
+        """Each tile's number on its device."""
+        return self._ranks // len(self.devices)
+
+    @property
+    def _owners(self) -> np.ndarray:
+        """Each tile's device. They are dealt out to and fro, which evens out the visits."""
+        seats = self._ranks % len(self.devices)
+        return np.where(self._places % 2, len(self.devices) - 1 - seats, seats)
+
+    @property
+    def _homes(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each node's device, and its slot there."""
+        tiles, columns = np.divmod(self.visits.slots, WIDTH)
+        return self._owners[tiles], self._places[tiles] * WIDTH + columns
+
+    @property
+    def _count(self) -> int:
+        return int(self._places.max()) + 1
+
+    @functools.cached_property
+    def _own(self) -> list[np.ndarray]:
+        owners = self._owners[self.visits.tiles]
+        return [np.flatnonzero(owners == share) for share in range(len(self.devices))]
+
+    @property
+    def _room(self) -> int:
+        return xla.bucket(max(map(len, self._own)), fine=True)
+
+    def _filled(self, values: np.ndarray) -> np.ndarray:
+        return xla.filled_up(values, self._room)
+
+
+@functools.partial(jax.jit, static_argnums=2)
+def _by_column(shares: list[Array], slots: Array, count: int) -> jax.Array:
+    """Tiled weights as [d, padded k], a few features at a time so that they stay in the cache."""
+    tiled = [jnp.reshape(own, (count, -1, WIDTH)) for own in shares]
+    features, at = tiled[0].shape[1], xla.pad(slots + 1) - 1
+    size = min(features, _FEATURES_AT_ONCE)
+
+    def move(number: jax.Array, weights: jax.Array) -> jax.Array:
+        start = jnp.minimum(number * size, features - size)
+        parts = [jax.lax.dynamic_slice_in_dim(own, start, size, 1) for own in tiled]
+        by_slot = jnp.concatenate(parts).swapaxes(0, 1).reshape(size, -1)
+        moved = jnp.where(at[None] < 0, 0, jnp.take(by_slot, at, axis=1, mode="clip"))
+        return jax.lax.dynamic_update_slice_in_dim(weights, moved, start, 0)
+
+    zeros = jnp.zeros((features, len(at)), jnp.float32)
+    return jax.lax.fori_loop(0, -(-features // size), move, zeros)
+
+
+SHARDS = ("nodes", "examples", "none")
+
+_BLOCK_SIZE = 128
+DENSE_CELLS = 1 << 26  # above so many rows times nodes, labels and memory are not held dense
+NODES_FOR_TILES = 256
+_TILE_COST = 3 * WIDTH  # a visit costs as much as so many columns of a whole row
+_COLUMNS_TO_SHARE = 24  # a narrower share spends its time on reading x
+_WORK_TO_SHARE = 1 << 25  # entries of x times nodes: milliseconds of an epoch
+_WORK_PER_EXCHANGE = 2  # a round reads so many entries of x for each row of W that it sends
+
+
+def as_job(learner: Learner, x: Any, y: Any, weights: Any, block_size: int | None) -> Job:
+    """Checks the arguments, and puts them in the form of their path."""
+    x = as_features(x)
+    if not x.shape[0]:
+        raise HierjaxError("there are no rows to train on")
+    x.check_trainable()
+    y, weights = checked_labels(learner.tree, y, x.shape[0]), as_weights(weights, x.shape[0])
+    learner, block_size = for_blocks(learner, block_size)
+    return Job(learner, x if block_size == 1 else x.in_blocks(), y, weights, block_size)
+
+
+def for_blocks(learner: Learner, block_size: int | None) -> tuple[Learner, int]:
+    """The size, by default the platform's; and the learner, which in blocks goes level by level."""
+    if block_size is None:
+        block_size = 1 if xla.on_cpu() else _BLOCK_SIZE
+    check_count("block_size", block_size)
+    if block_size == 1:
+        return learner, 1
+    return changed(learner, tree=learner.tree.by_levels()), int(block_size)
+
+
+def choose_plan(
+    job: Job, shard: str | None, rounds: int | None, *, form: str | None, is_traced: bool
+) -> Plan:
+    """See `fit`. `form` is that of the state to go on from, or "rows" if weights are averaged."""
+    learner = job.learner
+    if shard is not None:
+        check_choice("shard", shard, SHARDS)
+    if rounds is not None:
+        check_count("rounds", rounds)
+        if shard != "examples":
+            raise HierjaxError("rounds is for shard='examples'")
+    if shard in ("nodes", "examples") and is_traced:
+        raise HierjaxError(
+            f"shard={shard!r} cannot be used under jit or vmap, which place the work themselves"
+        )
+    devices: Sequence[Any] = jax.devices() if shard else jax.local_devices()
+    if shard == "none" or is_traced or (shard is None and not _is_worth_sharing(job)):
+        devices = jax.local_devices()[:1]
+    if shard == "examples":
+        return _by_examples(job, devices, rounds)
+    if shard == "nodes" and not learner.touches:
+        raise HierjaxError(
+            "shard='nodes' is for learners whose nodes learn apart: the SVMs, H-RLS and the CRF "
+            "for each parent. H-M³ and the global CRF take shard='examples'"
+        )
+    if form in (None, "tiles") and _may_be_tiled(job):
+        visits = find_visits(learner.tree, job.y)
+        if form or _TILE_COST * len(visits.rows) < np.prod(job.y.shape):
+            return ByTiles(job, devices if shard else devices[: len(learner.tree) // WIDTH], visits)
+    if shard is None:
+        devices = devices[: max(len(learner.tree) // _COLUMNS_TO_SHARE, 1)]
+    return (ByColumns if len(devices) > 1 else Plan)(job, devices)
+
+
+def needs_chunks(job: Job) -> bool:
+    """Whether dense labels and memories would be too large, and the rows can be taken apart."""
+    is_large = job.x.shape[0] * job.learner.width > DENSE_CELLS
+    return is_large and job.learner.step is not None and not isinstance(job.x, KernelRows)
+
+
+def _is_worth_sharing(job: Job) -> bool:
+    work = _entries(job) * len(job.learner.tree)
+    return bool(job.learner.touches) and job.block_size == 1 and work >= _WORK_TO_SHARE
+
+
+def _may_be_tiled(job: Job) -> bool:
+    learner = job.learner
+    return (
+        learner.touches == "children"
+        and len(learner.tree) >= NODES_FOR_TILES
+        and job.block_size == 1
+        and not isinstance(job.x, KernelRows)
+        and not xla.has_tracers(learner.tree, job.y)
+    )
+
+
+def _by_examples(job: Job, devices: Sequence[Any], rounds: int | None) -> Plan:
+    if job.learner.dual is None or isinstance(job.x, KernelRows):
+        raise HierjaxError(
+            "shard='examples' is for the learners with a dual, without a kernel: H-M³, the SVMs "
+            "and the CRFs. The steps of the Hieron family depend on their order"
+        )
+    if len(devices) == 1:
+        return Plan(job, devices)
+    if rounds is None:
+        rounds = _entries(job) // (len(devices) * _WORK_PER_EXCHANGE * job.x.shape[1])
+    return ByExamples(job, devices, int(np.clip(rounds, 1, -(-job.x.shape[0] // len(devices)))))
+
+
+def _entries(job: Job) -> int:
+    x = job.x
+    return int(np.asarray(x.starts)[-1]) if isinstance(x, SparseRows) else x.shape[0] * x.shape[1]

@@ -1,5 +1,6 @@
 """From parameters to scores and labels."""
 
+import functools
 from typing import Any
 
 import jax
@@ -7,14 +8,16 @@ import jax.numpy as jnp
 import numpy as np
 
 from hierjax import xla
-from hierjax.engine.features import Features
-from hierjax.engine.kernel_rows import KernelRows
+from hierjax.engine.devices import member_by_member
+from hierjax.engine.fusion import one_kernel
+from hierjax.engine.inputs import as_features
 from hierjax.engine.learner import Learner, Survey
-from hierjax.engine.matrices import as_features
-from hierjax.engine.planning import for_blocks
-from hierjax.engine.pruning import pruned_scores, walk_of
+from hierjax.engine.plans import for_blocks
 from hierjax.engine.state import Params
+from hierjax.engine.storage import Features, KernelRows
 from hierjax.errors import HierjaxError
+from hierjax.hierarchy.graph import Graph
+from hierjax.hierarchy.passes import path_sums, subtree_sums
 
 _CELLS = 1 << 21  # of scores at a time
 _NODES_TO_PRUNE = 256
@@ -107,3 +110,52 @@ def _read_out(learner: Learner, product: jax.Array, survey: Survey) -> jax.Array
 @jax.jit
 def _decode(learner: Learner, scores: jax.Array) -> jax.Array:
     return learner.decode(learner, scores)
+
+
+_RUN = 8  # adjacent columns, which cost no more to score together than one does
+
+
+@jax.jit
+def walk_of(tree: Graph) -> tuple[jax.Array, jax.Array]:
+    """The nodes with each before its subtree, and for each place, the one after that subtree."""
+    sizes = subtree_sums(tree, jnp.ones(len(tree), jnp.int32))
+
+    def after_siblings(taken: jax.Array, node: Any) -> Any:
+        family, size = node
+        offset = xla.take(taken, family)
+        return xla.put(taken, family, offset + size), offset
+
+    zeros = jnp.zeros(len(tree) + 1, jnp.int32)
+    offsets = jax.lax.scan(after_siblings, zeros, (tree.parents + 1, sizes))[1]
+    places = path_sums(tree, offsets + 1) - 1
+    nodes = zeros[1:].at[places].set(jnp.arange(len(tree), dtype=jnp.int32))
+    return nodes, (places + sizes)[nodes]
+
+
+@jax.jit
+@member_by_member
+def pruned_scores(learner: Learner, params: Params, x: Features, walk: Any) -> jax.Array:
+    """float[m, k], with -inf for what was left out."""
+    nodes, ends = walk
+
+    def visit(carry: Any) -> Any:
+        row, place, known, run, scores = carry
+        node = xla.take(nodes, place)
+        first = node - jax.lax.rem(node, jnp.int32(_RUN))
+        read = functools.partial(xla.take_run, params.weights, start=first, size=_RUN)
+        run = jnp.where(
+            first == known, run, x.dot_with(row, read, jnp.zeros_like(run), first != known)
+        )
+        survey = jax.tree.map(lambda facts: xla.take(facts, node)[None], params.survey)
+        score = learner.read_out(learner, xla.take(run, node - first)[None, None], survey)[0, 0]
+        place = jnp.where(score >= 0, place + 1, xla.take(ends, place))
+        scores = xla.put(scores, row * len(nodes) + node, score.astype(jnp.float32))
+        is_done = place == len(nodes)
+        return row + is_done, place * ~is_done, jnp.where(is_done, -1, first), run, scores
+
+    def walk_all(scores: jax.Array) -> jax.Array:
+        start = jnp.int32(0), jnp.int32(0), jnp.int32(-1), jnp.zeros(_RUN, jnp.float32), scores
+        return jax.lax.while_loop(lambda carry: carry[0] < x.shape[0], visit, start)[-1]
+
+    nothing = jnp.full(x.shape[0] * len(nodes), -jnp.inf, jnp.float32)
+    return one_kernel(walk_all)(nothing).reshape(-1, len(nodes))

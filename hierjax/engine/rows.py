@@ -9,10 +9,10 @@ import jax.numpy as jnp
 
 from hierjax import xla
 from hierjax.engine import devices
-from hierjax.engine.features import Features
 from hierjax.engine.fusion import after, floats, kernel_scan, take_in_turn
 from hierjax.engine.learner import Example, Learner, Survey, Update
 from hierjax.engine.state import State
+from hierjax.engine.storage import Features
 from hierjax.errors import HierjaxError
 
 Report = dict[str, jax.Array]

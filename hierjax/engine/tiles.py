@@ -14,11 +14,11 @@ import numpy as np
 import scipy.sparse
 
 from hierjax import xla
-from hierjax.engine.features import Features
 from hierjax.engine.fusion import one_kernel
 from hierjax.engine.learner import Survey
 from hierjax.engine.rows import Report, Rows
 from hierjax.engine.state import State
+from hierjax.engine.storage import Features
 from hierjax.hierarchy.graph import Graph
 from hierjax.hierarchy.indicators import sparse_closure
 from hierjax.xla import Array

@@ -4,7 +4,7 @@ import functools
 import re
 from collections.abc import Sequence
 
-from hierjax.io.label_cells import Label
+from hierjax.io.cells import Label
 
 # The export joins a major and a minor class with a mere space, so the majors must be known.
 _MAJORS = (

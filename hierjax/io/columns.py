@@ -17,16 +17,28 @@ class NoColumnError(HierjaxError):
 
 
 @dataclasses.dataclass(frozen=True)
+class TrainedColumns:
+    """The columns that a model was trained on, which are looked for first in a new table.
+
+    The features must be there. The others are used if they are.
+    """
+
+    text: Sequence[str] = ()
+    labels: Sequence[str] = ()
+    id: Sequence[str] = ()
+    features: Sequence[str] = ()
+
+
+@dataclasses.dataclass(frozen=True)
 class Columns:
     """Which columns to read, by name.
 
     Attributes:
         text, labels, id: what the user asked for, which must exist. Several text columns are
             joined, and several label columns are the levels of a path.
-        earlier_text, earlier_labels, earlier_id: those of training, to be used if they exist.
+        trained: the columns of training, when the rows are for a model.
         need_labels: whether labels are read at all.
         features: the columns of a table, which are read in place of a text.
-        earlier_features: those that a model was trained on, which must exist.
         label_separator: what stands between the labels of a cell; None to find it.
         label_form: what several label columns are; None to find it. See `LabelCells`.
         nodes: the ids of a given taxonomy's nodes, which may name columns of indicators.
@@ -38,12 +50,9 @@ class Columns:
     text: Sequence[str] = ()
     labels: Sequence[str] = ()
     id: Sequence[str] = ()
-    earlier_text: Sequence[str] = ()
-    earlier_labels: Sequence[str] = ()
-    earlier_id: Sequence[str] = ()
+    trained: TrainedColumns = dataclasses.field(default_factory=TrainedColumns)
     need_labels: bool = True
     features: Sequence[str] = ()
-    earlier_features: Sequence[str] = ()
     label_separator: str | None = None
     label_form: str | None = None
     nodes: Sequence[Hashable] = ()
@@ -60,19 +69,18 @@ class Columns:
         """For further rows, which are read as those of training were unless asked otherwise."""
         return dataclasses.replace(
             self,
-            earlier_text=trained.text,
-            earlier_labels=trained.labels,
+            trained=TrainedColumns(trained.text, trained.labels, trained.id, trained.features),
             label_separator=self.label_separator or trained.label_separator,
             label_form=self.label_form or trained.label_form,
         )
 
     def choose(self, header: Sequence[str], place: str) -> "Columns":
         """The columns to read from a file with this header, spelled as it spells them."""
-        is_table = bool(self.features or self.earlier_features)
+        is_table = bool(self.features or self.trained.features)
         if is_table and self.text:
             raise HierjaxError(
                 f"{place}: a model reads either texts or a table of features, so leave out "
-                f"--text_column{' or --feature_column' * (not self.earlier_features)}"
+                f"--text_column{' or --feature_column' * (not self.trained.features)}"
             )
         text: Sequence[str] = ()
         if not is_table:
@@ -81,8 +89,8 @@ class Columns:
         if self.need_labels:
             labels = _find(header, place, "label", self.labels, self._usual_labels)
         identifier = _find(header, place, "id", self.id, self._usual_id)
-        features = self.earlier_features or self.features
-        if not self.earlier_features and list(features) == ALL:
+        features = self.trained.features or self.features
+        if not self.trained.features and list(features) == ALL:
             unread = [name for names in self._usual_labels for name in names]
             others = {*map(fold, [*(labels or unread), *identifier, ""])}
             features = [name for name in header if fold(name) not in others]
@@ -94,9 +102,7 @@ class Columns:
             role = "a feature" if is_table else "the text"
             raise HierjaxError(f"{place}: {listing(both)} cannot be both {role} and the labels")
         now = dataclasses.replace(self, text=text, labels=labels, id=identifier, features=features)
-        return dataclasses.replace(
-            now, earlier_text=(), earlier_labels=(), earlier_id=(), earlier_features=()
-        )
+        return dataclasses.replace(now, trained=TrainedColumns())
 
     def guess(self, header: Sequence[str]) -> dict[str, Any]:
         """The likely columns, by field, of those that were not named and have no usual name."""
@@ -104,11 +110,11 @@ class Columns:
         def is_open(asked: Sequence[str], usual: list[Sequence[str]]) -> bool:
             return not asked and all(_lacking(header, names) for names in usual if names)
 
-        taken = {*map(fold, [*self.text, *self.labels, *self.features, *self.earlier_features])}
+        taken = {*map(fold, [*self.text, *self.labels, *self.features, *self.trained.features])}
         free, found = [name for name in header if fold(name) not in taken], {}
         if self.need_labels and is_open(self.labels, self._usual_labels):
             found["labels"] = guesses.label_columns(free)
-        if not (self.features or self.earlier_features):
+        if not (self.features or self.trained.features):
             if is_open(self.text, self._usual_text):
                 found["text"] = guesses.text_columns(free)
             if is_open(self.id, self._usual_id):
@@ -129,10 +135,10 @@ class Columns:
 
     def warn_of_missing_texts(self, header: Sequence[str], place: str) -> None:
         """Reports a table that has some of the text columns of training, but not all."""
-        missing = _lacking(header, self.earlier_text)
-        if not self.text and 0 < len(missing) < len(self.earlier_text):
+        missing = _lacking(header, self.trained.text)
+        if not self.text and 0 < len(missing) < len(self.trained.text):
             warn(
-                f"{place}: training read its texts from {listing(self.earlier_text)}, but there is "
+                f"{place}: training read its texts from {listing(self.trained.text)}, but there is "
                 f"no column {listing(missing)}; choose with --text_column"
             )
 
@@ -148,15 +154,15 @@ class Columns:
 
     @property
     def _usual_text(self) -> list[Sequence[str]]:
-        return [self.earlier_text, ["text"]]
+        return [self.trained.text, ["text"]]
 
     @property
     def _usual_labels(self) -> list[Sequence[str]]:
-        return [self.earlier_labels, ["labels"], ["label"]]
+        return [self.trained.labels, ["labels"], ["label"]]
 
     @property
     def _usual_id(self) -> list[Sequence[str]]:
-        return [self.earlier_id or ["id"], ["id"], []]
+        return [self.trained.id or ["id"], ["id"], []]
 
 
 def _lacking(header: Sequence[str], names: Sequence[str]) -> list[str]:

@@ -8,9 +8,9 @@ import numpy as np
 import scipy.sparse
 
 from hierjax.hierarchy.named import Hierarchy
+from hierjax.io.cells import Label
 from hierjax.io.columns import Columns
 from hierjax.io.frame import Frame
-from hierjax.io.label_cells import Label
 
 _CHARACTERS_FOR_A_ROW = 200  # what a row costs in memory, however short it is
 

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from hierjax.engine.matrices import LARGEST_VALUE
+from hierjax.engine.inputs import LARGEST_VALUE
 from hierjax.errors import HierjaxError, counted, listing, suggestion, warn
 
 _MISSING = frozenset(["", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN"])

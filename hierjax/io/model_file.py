@@ -18,9 +18,9 @@ from hierjax import limits
 from hierjax.errors import HierjaxError
 from hierjax.io.component import Component, canonical, is_of_kind
 from hierjax.io.files import PathLike
+from hierjax.io.system import free_bytes
 from hierjax.io.tensors import pieces, read_header, serialised
 from hierjax.io.writing import whole_file
-from hierjax.model.free_memory import free_bytes
 
 FORMAT_VERSION = 1
 START = 4096  # the bytes by which a model is recognised

@@ -33,7 +33,7 @@ from hierjax.io.tables.plain import plain_texts
 from hierjax.io.tables.spread import SpreadRows
 from hierjax.io.tables.workbook import workbook_grid
 from hierjax.io.taxonomies.read import is_taxonomy
-from hierjax.io.taxonomies.taxonomy import Taxonomy
+from hierjax.labels.space import Taxonomy
 
 
 class TaxonomyAsCorpusError(HierjaxError):
@@ -50,7 +50,7 @@ def read_pieces(paths: Sequence[PathLike], columns: Columns, size: int | None) -
 
     A piece may be empty. Warnings come with their totals, so only once the rows have gone by.
     """
-    if size is not None and (columns.features or columns.earlier_features):
+    if size is not None and (columns.features or columns.trained.features):
         raise HierjaxError("a table of features cannot be streamed; leave out --stream")
     kind, rows, coded = None, 0, asrs.CodedReports()
     spread = SpreadRows()

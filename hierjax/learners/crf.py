@@ -17,8 +17,8 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from hierjax import decoding
-from hierjax.engine.descent import Descent
 from hierjax.engine.learner import Dual, Example, Learner, Update, positive
+from hierjax.engine.solvers import Descent
 from hierjax.errors import check_choice
 from hierjax.hierarchy.graph import Graph
 from hierjax.hierarchy.passes import of_parent

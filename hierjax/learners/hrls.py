@@ -9,9 +9,9 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from hierjax import decoding
-from hierjax.engine.features import Features
 from hierjax.engine.learner import Example, Learner, positive
-from hierjax.engine.ridge import ridge
+from hierjax.engine.solvers import ridge
+from hierjax.engine.storage import Features
 from hierjax.hierarchy.graph import Graph
 from hierjax.learners.svm import weakest_on_path
 

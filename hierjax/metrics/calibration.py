@@ -7,10 +7,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from hierjax.checks import check_count
+from hierjax.errors import check_count
 from hierjax.hierarchy.graph import Graph
-from hierjax.hierarchy.lookup import passes_labels
 from hierjax.hierarchy.row_blocks import summed
+from hierjax.labels.lookup import passes_labels
 from hierjax.metrics.counts import cell_weights, ratio
 from hierjax.xla import Array
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from hierjax.errors import HierjaxError
 from hierjax.hierarchy.graph import Graph
-from hierjax.hierarchy.lookup import passes_labels
 from hierjax.hierarchy.passes import close
 from hierjax.hierarchy.row_blocks import check_weights, summed
+from hierjax.labels.lookup import passes_labels
 from hierjax.xla import Array
 
 

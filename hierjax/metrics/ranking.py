@@ -5,9 +5,9 @@ import jax.numpy as jnp
 
 from hierjax.decoding import truncate
 from hierjax.hierarchy.graph import Graph
-from hierjax.hierarchy.lookup import passes_labels
 from hierjax.hierarchy.passes import most_specific
 from hierjax.hierarchy.row_blocks import dense, summed
+from hierjax.labels.lookup import passes_labels
 from hierjax.metrics.counts import Counts, cell_weights, count, micro, ratio
 from hierjax.xla import Array
 

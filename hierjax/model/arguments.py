@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from hierjax.engine.inputs import as_labels, as_weights
-from hierjax.engine.matrices import check_matrix
+from hierjax.engine.inputs import as_labels, as_weights, check_matrix
 from hierjax.errors import HierjaxError
 from hierjax.hierarchy.named import Hierarchy, summed_csr
+from hierjax.io.cells import labels_in_cell
 from hierjax.io.frame import Frame, fold
-from hierjax.io.label_cells import labels_in_cell
-from hierjax.io.tables.data_frames import as_frame, is_data_frame
+from hierjax.io.tables.frames import as_frame, is_data_frame
 
 
 def as_inputs(inputs: Any) -> Any:

@@ -17,7 +17,7 @@ import numpy as np
 import scipy.sparse
 from jax.experimental import multihost_utils
 
-from hierjax.engine.runs import Run
+from hierjax.engine.epochs import Run
 from hierjax.errors import HierjaxError, counted, warn
 from hierjax.io.files import PathLike
 from hierjax.io.writing import check_writable

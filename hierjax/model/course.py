@@ -12,14 +12,12 @@ import numpy as np
 import tqdm
 
 import hierjax
-from hierjax.checks import check_count
-from hierjax.engine.epochs import has_converged
+from hierjax.classifier.recipes import RECIPES, all_settings, canonical
+from hierjax.engine.epochs import Run, has_converged
 from hierjax.engine.fit import MOST_EPOCHS
-from hierjax.engine.runs import Run
-from hierjax.errors import HierjaxError, counted, warn
+from hierjax.errors import HierjaxError, check_count, counted, warn
 from hierjax.model.checkpoint import Checkpoints, Keeper, fingerprint, from_first_process
 from hierjax.model.fitted import Fitted
-from hierjax.model.recipes import RECIPES, all_settings, canonical
 
 
 @dataclasses.dataclass(frozen=True)

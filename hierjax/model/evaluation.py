@@ -13,9 +13,9 @@ from hierjax import losses, xla
 from hierjax.errors import HierjaxError, counted, listing, warn
 from hierjax.hierarchy.graph import Graph
 from hierjax.hierarchy.row_blocks import dense, spans
+from hierjax.labels.space import LabelSpace, Rows
 from hierjax.metrics.calibration import bin_totals, bins_of
 from hierjax.metrics.counts import Counts, count, f1_by_level, macro, micro
-from hierjax.model.labels import LabelSpace, Rows
 from hierjax.model.prepared import unlabelled
 
 Answers = Iterable[tuple[np.ndarray, np.ndarray]]

@@ -10,12 +10,12 @@ import numpy as np
 import scipy.sparse
 
 from hierjax.errors import HierjaxError
+from hierjax.features.table import TableEncoder
 from hierjax.hierarchy.row_blocks import dense
 from hierjax.model.parts import Parts, log_odds
-from hierjax.model.table import TableEncoder
+from hierjax.text.analysis import tokens
 from hierjax.text.hashing import Hashed, HashedColumns
 from hierjax.text.tfidf import UNKNOWN
-from hierjax.text.tokens import tokens
 
 
 def top_features(parts: Parts, node: int, top: int) -> dict[str, float]:

@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse
 
 from hierjax.errors import HierjaxError, check_choice, listing
+from hierjax.features.table import TableEncoder, fit_table
 from hierjax.hierarchy.graph import Graph
 from hierjax.hierarchy.passes import most_specific
 from hierjax.io.frame import Frame
@@ -14,7 +15,6 @@ from hierjax.model.arguments import as_matrix, is_free_text, only_texts
 from hierjax.model.embedded import Embedded, fit_embedded
 from hierjax.model.pipeline import REST, Encoder, Pipeline, UsedColumns
 from hierjax.model.support import Support
-from hierjax.model.table import TableEncoder, fit_table
 from hierjax.text import hierarchical_gain, information_gain, latent_basis
 from hierjax.text.analysis import Analysis
 from hierjax.text.hashing import Hashed, HashedColumns, HashedTally, checked_size

@@ -6,11 +6,11 @@ from typing import Any
 import jax
 import numpy as np
 
+from hierjax.classifier.recipes import BY_FACTORY, Recipe
 from hierjax.engine.learner import Learner
 from hierjax.engine.state import Params
 from hierjax.hierarchy.graph import Graph
 from hierjax.learners.hieron import hieron
-from hierjax.model.recipes import BY_FACTORY, Recipe
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -9,11 +9,11 @@ import jax
 import numpy as np
 
 from hierjax import kernels
-from hierjax.engine.chunked_run import ChunkedRun
-from hierjax.engine.chunks import Chunk, Chunked
+from hierjax.classifier.recipes import RECIPES
+from hierjax.engine.chunks import Chunk, Chunked, ChunkedRun
 from hierjax.engine.fit import start_run
-from hierjax.engine.matrices import as_features
-from hierjax.engine.planning import as_job, for_blocks
+from hierjax.engine.inputs import as_features
+from hierjax.engine.plans import as_job, for_blocks
 from hierjax.engine.predict import scores
 from hierjax.engine.state import Params, State
 from hierjax.errors import HierjaxError
@@ -24,7 +24,6 @@ from hierjax.learners.hieron import hieron
 from hierjax.learners.hieron_family import entry_levels
 from hierjax.model.course import PLAINLY, Course, Running
 from hierjax.model.fitted import Fitted
-from hierjax.model.recipes import RECIPES
 
 _FOLDS = 5
 _ENOUGH_HELD_OUT_ROWS = 1000

@@ -10,8 +10,8 @@ from hierjax.errors import HierjaxError, listing, warn
 from hierjax.hierarchy.named import Hierarchy
 from hierjax.io.columns import Columns
 from hierjax.io.frame import fold
-from hierjax.io.tables.data_frames import PLACE, as_frame, is_data_frame, names_of, values_of
 from hierjax.io.tables.examples import Examples
+from hierjax.io.tables.frames import PLACE, as_frame, is_data_frame, names_of, values_of
 from hierjax.model.arguments import (
     as_inputs,
     as_label_rows,
@@ -74,10 +74,10 @@ def given_inputs(inputs: Any, asked: Columns) -> tuple[Any, Columns]:
         return as_inputs(inputs), asked
     names, unlabelled = names_of(inputs), dataclasses.replace(asked, need_labels=False)
     if not (asked.text or asked.features):
-        if asked.earlier_features or len(names) == 1:
+        if asked.trained.features or len(names) == 1:
             asked.warn_of_missing_texts(names, PLACE)
             return as_frame(inputs), asked
-        if not asked.earlier_text:
+        if not asked.trained.text:
             if not (text := _free_texts(inputs, names)):
                 return as_frame(inputs), asked
             unlabelled = dataclasses.replace(unlabelled, text=text)

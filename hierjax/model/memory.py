@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hierjax import xla
-from hierjax.engine.planning import DENSE_CELLS, NODES_FOR_TILES
+from hierjax.classifier.recipes import AUTO, RECIPES, outline
+from hierjax.engine.plans import DENSE_CELLS, NODES_FOR_TILES
 from hierjax.errors import HierjaxError, counted
 from hierjax.io.files import PathLike
-from hierjax.model.free_memory import VARIABLE, free_bytes, stated_bytes
-from hierjax.model.recipes import AUTO, RECIPES, outline
+from hierjax.io.system import VARIABLE, free_bytes, stated_bytes
 
 _PROCESS = 0.3e9  # Python, JAX and the compiled programs
 _FLOAT = 4

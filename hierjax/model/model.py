@@ -8,8 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from hierjax.checks import check_count
-from hierjax.errors import HierjaxError
+from hierjax.errors import HierjaxError, check_count
 from hierjax.hierarchy.named import Hierarchy
 from hierjax.io import model_file
 from hierjax.io.columns import Columns
@@ -148,8 +147,7 @@ class Model:
         """What to look for in a new table."""
         parts = self._parts
         return dataclasses.replace(
-            asked.after(parts.columns),
-            earlier_features=parts.pipeline.table_columns,
+            asked.after(dataclasses.replace(parts.columns, features=parts.pipeline.table_columns)),
             nodes=self.hierarchy.ids,
             node_names=self.hierarchy.names if parts.labels.given else (),
         )
@@ -158,8 +156,9 @@ class Model:
     def _earlier_columns(self) -> Columns:
         """The same for a data frame, in which texts that came without a column are `text`."""
         columns = self._columns_for(Columns())
-        text = columns.earlier_text or ["text"] * self._parts.pipeline.takes_text
-        return dataclasses.replace(columns, earlier_text=text)
+        text = columns.trained.text or ["text"] * self._parts.pipeline.takes_text
+        trained = dataclasses.replace(columns.trained, text=text, id=())
+        return dataclasses.replace(columns, trained=trained)
 
     def _column(self, label: Hashable) -> int:
         return self._parts.labels.column_by_any_name(label)

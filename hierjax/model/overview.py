@@ -9,10 +9,10 @@ import numpy as np
 import scipy.sparse
 
 from hierjax.hierarchy.named import Hierarchy
-from hierjax.hierarchy.paths import normal
 from hierjax.io.corpus import Corpus
 from hierjax.io.frame import Frame
-from hierjax.model.labels import LabelSpace
+from hierjax.labels.paths import normal
+from hierjax.labels.space import LabelSpace
 
 RARE = 5  # A node is rare with fewer rows.
 _MOST_NODES_LISTED = 10_000

@@ -11,12 +11,11 @@ from hierjax import xla
 from hierjax.decisions.calibration import probabilities
 from hierjax.decisions.thresholds import OBJECTIVES, decide
 from hierjax.errors import HierjaxError, check_choice
-from hierjax.exemplars.products import Products
-from hierjax.exemplars.store import Exemplars
+from hierjax.exemplars import Exemplars, Products
 from hierjax.io.columns import Columns
+from hierjax.labels.space import LabelSpace
 from hierjax.model.calibration import Calibration
 from hierjax.model.fitted import Fitted
-from hierjax.model.labels import LabelSpace
 from hierjax.model.pipeline import Pipeline
 from hierjax.model.scorer import Scorer
 from hierjax.text.tfidf import UNKNOWN

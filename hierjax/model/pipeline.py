@@ -9,14 +9,14 @@ import numpy as np
 import scipy.sparse
 
 from hierjax.errors import HierjaxError
+from hierjax.features.table import TableEncoder
 from hierjax.io.frame import Frame
 from hierjax.model.arguments import as_matrix, only_texts
 from hierjax.model.embedded import Embedded
 from hierjax.model.support import Support
-from hierjax.model.table import TableEncoder
-from hierjax.text.emphasis import Emphasis
 from hierjax.text.hashing import Hashed, HashedTerms
 from hierjax.text.tfidf import UNKNOWN, Tfidf, unit_rows, with_rest
+from hierjax.text.weights import Emphasis
 
 REST = -1
 

@@ -11,12 +11,11 @@ import scipy.sparse
 from hierjax.errors import HierjaxError, counted, warn
 from hierjax.io.columns import Columns
 from hierjax.io.corpus import Occurrences
-from hierjax.io.taxonomies.taxonomy import Taxonomy
+from hierjax.labels.space import LabelSpace, Rows, Taxonomy, learn_labels
 from hierjax.model import memory
 from hierjax.model.arguments import weighted_rows
 from hierjax.model.examples import Examples
 from hierjax.model.features import fit_encoding, texts_or_features
-from hierjax.model.labels import LabelSpace, Rows, learn_labels
 from hierjax.model.pipeline import Pipeline
 
 _ROWS_TO_EXPECT_REPEATS = 20

@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse
 
 from hierjax import xla
+from hierjax.classifier.recipes import RECIPES, adjustable
 from hierjax.engine.state import Params
 from hierjax.model.auto.learner import EPOCHS
 from hierjax.model.examples import Examples
@@ -15,7 +16,6 @@ from hierjax.model.fitted import Fitted
 from hierjax.model.fitting import fit_named
 from hierjax.model.parts import Parts
 from hierjax.model.pipeline import Pipeline
-from hierjax.model.recipes import RECIPES, adjustable
 from hierjax.text.hashing import HashedTerms
 from hierjax.text.tfidf import Tfidf
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from hierjax.errors import HierjaxError, check_choice, listing
+from hierjax.features.table import TableEncoder
 from hierjax.io.component import Component, pack
 from hierjax.model.embedded import Embedded
 from hierjax.model.pipeline import REST, Encoder, UsedColumns
-from hierjax.model.table import TableEncoder
 from hierjax.text.analysis import Analysis
 from hierjax.text.embedding import POOLINGS, Embedder
 from hierjax.text.hashing import HashedColumns, HashedTerms, checked_size

@@ -9,8 +9,7 @@ import scipy.sparse
 from hierjax.decisions.calibration import Calibrator
 from hierjax.decisions.thresholds import OBJECTIVES, Rule
 from hierjax.errors import check_choice
-from hierjax.exemplars.likeness import Likeness
-from hierjax.exemplars.store import Exemplars
+from hierjax.exemplars import Exemplars, Likeness
 from hierjax.io.component import LARGEST, Component
 from hierjax.model.calibration import Calibration
 from hierjax.model.saved_matrix import matrix_from, matrix_tensors

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from hierjax.engine.matrices import LARGEST_VALUE
+from hierjax.engine.inputs import LARGEST_VALUE
 from hierjax.errors import HierjaxError, check_choice
 from hierjax.io.component import Component
 from hierjax.model import saved_encoder
 from hierjax.model.pipeline import Pipeline
 from hierjax.model.saved_matrix import matrix_from, matrix_tensors
 from hierjax.model.support import NAMED, Support
-from hierjax.text.emphasis import Emphasis
+from hierjax.text.weights import Emphasis
 
 TYPES = (*saved_encoder.TYPES, "projection", "kernel", "emphasis", "constant")
 

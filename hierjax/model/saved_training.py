@@ -3,11 +3,11 @@
 import math
 from typing import Any
 
+from hierjax.classifier.recipes import AUTO, RECIPES
 from hierjax.errors import check_choice
 from hierjax.io.columns import Columns
 from hierjax.io.component import Component
 from hierjax.io.frame import fold
-from hierjax.model.recipes import AUTO, RECIPES
 
 _LABEL_CELLS = ("label_separator", "label_form")
 # What `update` computes with: each fact's kind, and its bounds.

@@ -10,20 +10,20 @@ import jax
 import numpy as np
 
 from hierjax import xla
+from hierjax.classifier.recipes import ARRAY_LAYER_ONLY, BY_FACTORY, survey_names
 from hierjax.engine.predict import weight_matrix
 from hierjax.engine.state import Params
 from hierjax.errors import HierjaxError, listing
-from hierjax.exemplars.store import SCORES
+from hierjax.exemplars import SCORES
 from hierjax.hierarchy.graph import build_graph
 from hierjax.hierarchy.named import Hierarchy
-from hierjax.hierarchy.paths import checked_separator
 from hierjax.io.component import Component, pack
 from hierjax.io.files import PathLike
+from hierjax.labels.paths import checked_separator
+from hierjax.labels.space import LabelSpace
 from hierjax.model import saved_ensemble, saved_pipeline, saved_training
 from hierjax.model.fitted import Fitted
-from hierjax.model.labels import LabelSpace
 from hierjax.model.parts import Parts
-from hierjax.model.recipes import ARRAY_LAYER_ONLY, BY_FACTORY, survey_names
 
 _ALWAYS = ("hierarchy", "labels", "constant", "learner", "decision", "training")
 _CALIBRATION = ("calibrator", "thresholds")

@@ -8,11 +8,10 @@ import numpy as np
 import scipy.sparse
 
 from hierjax import xla
+from hierjax.engine.inputs import check_matrix, in_room
 from hierjax.engine.learner import Learner, Survey
-from hierjax.engine.matrices import check_matrix, in_room
-from hierjax.engine.planning import for_blocks
-from hierjax.engine.predict import prunes
-from hierjax.engine.pruning import pruned_scores, walk_of
+from hierjax.engine.plans import for_blocks
+from hierjax.engine.predict import pruned_scores, prunes, walk_of
 from hierjax.engine.state import Params
 from hierjax.hierarchy.passes import close
 

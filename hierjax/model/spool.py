@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse
 
 from hierjax.engine.chunks import Chunk
-from hierjax.io.scratch import disk_errors
+from hierjax.io.writing import disk_errors
 
 _ANY_WIDTH = 2**31 - 1
 

@@ -8,21 +8,20 @@ from typing import Any
 import numpy as np
 import tqdm
 
+from hierjax.classifier.recipes import AUTO, NAMES, RECIPES, adjustable, canonical, outline
 from hierjax.engine.chunks import Chunked, chunk_rows
 from hierjax.errors import HierjaxError, listing
 from hierjax.io.columns import Columns
 from hierjax.io.corpus import Corpus
 from hierjax.io.files import PathLike
-from hierjax.io.scratch import scratch_folder
-from hierjax.io.taxonomies.taxonomy import Taxonomy
+from hierjax.io.writing import scratch_folder
+from hierjax.labels.space import LabelSpace, Taxonomy
 from hierjax.model import fitting, memory
 from hierjax.model.course import check_running
 from hierjax.model.features import CONSTANT, TEXT_OPTIONS
-from hierjax.model.labels import LabelSpace
 from hierjax.model.parts import Parts, check_decision
 from hierjax.model.pipeline import Pipeline
 from hierjax.model.prepared import check_repeats
-from hierjax.model.recipes import AUTO, NAMES, RECIPES, adjustable, canonical, outline
 from hierjax.model.spool import RowFile, Shelf, StoredChunks, deal
 from hierjax.model.tallies import LabelTally, Tally, tally_for
 from hierjax.text.hashing import checked_size

@@ -10,8 +10,8 @@ import numpy as np
 import scipy.sparse
 
 from hierjax import kernels, xla
-from hierjax.engine.features import Features
-from hierjax.engine.matrices import as_features, in_room
+from hierjax.engine.inputs import as_features, in_room
+from hierjax.engine.storage import Features
 from hierjax.errors import HierjaxError, check_choice, listing
 from hierjax.hierarchy.row_blocks import dense
 

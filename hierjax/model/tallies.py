@@ -11,8 +11,7 @@ import scipy.sparse
 
 from hierjax.errors import HierjaxError, listing
 from hierjax.io.corpus import Corpus, Occurrences
-from hierjax.io.taxonomies.taxonomy import Taxonomy
-from hierjax.model.labels import LabelSpace, learn_counted_labels
+from hierjax.labels.space import LabelSpace, Taxonomy, learn_counted_labels
 from hierjax.model.pipeline import Encoder, UsedColumns
 from hierjax.model.prepared import check_labelled, unlabelled
 from hierjax.model.spool import with_width

@@ -7,12 +7,12 @@ from typing import Any
 
 from hierjax.errors import HierjaxError
 from hierjax.hierarchy.named import Hierarchy
-from hierjax.hierarchy.paths import asked_separator
+from hierjax.io.cells import asked_sign
 from hierjax.io.columns import Columns
 from hierjax.io.files import PathLike
-from hierjax.io.label_signs import asked_sign
 from hierjax.io.taxonomies.read import read_taxonomy
-from hierjax.io.taxonomies.taxonomy import Taxonomy
+from hierjax.labels.paths import asked_separator
+from hierjax.labels.space import Taxonomy
 from hierjax.model.arguments import row_numbers
 from hierjax.model.checkpoint import Checkpoints
 from hierjax.model.course import Running

@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse
 import tqdm
 
+from hierjax.classifier.recipes import AUTO, RECIPES, adjustable, canonical, check_settings
 from hierjax.engine.learner import positive
 from hierjax.errors import HierjaxError
 from hierjax.model import memory
@@ -20,7 +21,6 @@ from hierjax.model.features import TEXT_OPTIONS
 from hierjax.model.fitting import fit_named
 from hierjax.model.parts import Parts, check_decision
 from hierjax.model.prepared import Prepared
-from hierjax.model.recipes import AUTO, RECIPES, adjustable, canonical, check_settings
 
 DEFAULT_OBJECTIVE = "balanced"
 _SETTLE_SCALING = {"scale", "kernel", "hash_features"}  # With these, auto does not choose to scale.

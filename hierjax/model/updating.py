@@ -9,16 +9,16 @@ import tqdm
 
 from hierjax.decisions.calibration import row_counts
 from hierjax.errors import HierjaxError, listing, warn
-from hierjax.exemplars.store import fit_exemplars
+from hierjax.exemplars import fit_exemplars
 from hierjax.hierarchy.named import Hierarchy
-from hierjax.hierarchy.paths import normal
+from hierjax.labels.paths import normal
+from hierjax.labels.space import LabelSpace, Rows
 from hierjax.model.arguments import weighted_rows
 from hierjax.model.auto.budget import Budget
 from hierjax.model.auto.ensemble import emphasised, fit_ensemble, rows_to_store
 from hierjax.model.auto.trials import Trials
 from hierjax.model.examples import Examples
 from hierjax.model.growth import grown, moved
-from hierjax.model.labels import LabelSpace, Rows
 from hierjax.model.parts import Parts
 from hierjax.model.prepared import check_labelled, unlabelled
 from hierjax.model.refitting import gone_on, refitted

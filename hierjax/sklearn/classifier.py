@@ -11,7 +11,7 @@ from hierjax.hierarchy.named import Hierarchy
 from hierjax.hierarchy.passes import child_sums, close, most_specific
 from hierjax.io.files import PathLike
 from hierjax.io.taxonomies.read import read_taxonomy
-from hierjax.model.labels import LabelSpace, Rows, learn_labels
+from hierjax.labels.space import LabelSpace, Rows, learn_labels
 from hierjax.model.train import train
 from hierjax.sklearn.forms import LEVELS, Form, as_column
 from hierjax.sklearn.scoring import scorer

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 import hierjax
-from hierjax.engine.chunked_run import ChunkedRun
-from hierjax.engine.runs import PlannedRun
+from hierjax.engine.chunks import ChunkedRun
+from hierjax.engine.epochs import PlannedRun
 from hierjax.model import streaming
 from tests.model.corpus import texts_and_labels
 from tests.model.test_streaming import as_csv

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import hierjax
-from hierjax.model.recipes import RECIPES
+from hierjax.classifier.recipes import RECIPES
 from tests.examples import LABELS, TEXTS
 
 TABLE = "id,text,labels\n" + "".join(

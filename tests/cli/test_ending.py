@@ -18,7 +18,7 @@ SCRIPT = """
 import os, resource, signal, sys, types
 sys.modules["hierjax"] = types.ModuleType("hierjax")
 sys.modules["hierjax"].__path__ = {path}
-from hierjax.cli.ending import exit_after
+from hierjax.cli.process import exit_after
 from hierjax.cli.output import say
 from hierjax.errors import HierjaxError
 from hierjax.io.writing import whole_file

@@ -11,7 +11,7 @@ from random import Random
 import pytest
 from python_calamine import CalamineWorkbook
 
-from hierjax.io import spreadsheets
+from hierjax.io import export
 from tests.model.test_saving import SAMPLE
 
 MODEL = f"--model={SAMPLE}"
@@ -78,7 +78,7 @@ def test_the_header(name, title, command, write):
     ids=lambda value: value[:20],
 )
 def test_what_is_refused_changes_no_file(flags, message, command, write, monkeypatch):
-    monkeypatch.setattr(spreadsheets, "SHEET_ROWS", 3)
+    monkeypatch.setattr(export, "SHEET_ROWS", 3)
     os.link("a.csv", "link.csv")
     write("m.csv", SAMPLE.read_bytes()), write("out.xlsx", "old")
     before = {path: path.read_bytes() for path in Path().iterdir()}
@@ -102,7 +102,7 @@ def test_a_cell_too_long_for_a_sheet_is_reported(command, write):
 def test_no_cell_is_a_formula_whatever_separator_a_spreadsheet_expects():
     random, pieces = Random(0), [*SIGNS, *"\t\r\n ;,\"'", "A1", "cmd|"]
     rows = [["".join(random.choices(pieces, k=4)) for _ in range(3)] for _ in range(2000)]
-    spreadsheets.print_delimited(stream := io.StringIO(), rows)
+    export.print_delimited(stream := io.StringIO(), rows)
     for separator in ",;\t":
         for row in csv.reader(io.StringIO(stream.getvalue()), delimiter=separator):
             starts = [cell.lstrip() if separator == "," else cell for cell in row]
@@ -112,7 +112,7 @@ def test_no_cell_is_a_formula_whatever_separator_a_spreadsheet_expects():
 def test_a_workbook_holds_only_text():
     texts = ["=1+1", "{=A1}", "\t=1", "mailto:a", "<r></r></si><f>1</f><r></r>", "_x0041_", "1e5"]
     with Path("out.xlsx").open("wb") as file:
-        spreadsheets.write_workbook(file, [texts], "out.xlsx")
+        export.write_workbook(file, [texts], "out.xlsx")
     assert cells("out.xlsx") == [texts]
     with zipfile.ZipFile("out.xlsx") as book:
         assert not any(b"<f>" in book.read(name) for name in book.namelist())

@@ -209,7 +209,7 @@ def test_clus_reports_the_strings_that_it_cannot_use(tmp_path):
 
 
 def test_scaling_agrees_with_scikit_learn(monkeypatch):
-    monkeypatch.setattr("hierjax.model.scaling._VALUES_AT_ONCE", 50)
+    monkeypatch.setattr("hierjax.features.table._VALUES_AT_ONCE", 50)
     random = np.random.default_rng(0)
     x, train = random.normal(1e6, [1, 10, 100, 1, 1], (90, 5)), np.arange(90) < 60
     x[random.random(x.shape) < 0.1] = np.nan

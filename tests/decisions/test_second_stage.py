@@ -3,8 +3,7 @@ import pytest
 from scipy.special import expit
 
 from hierjax import Hierarchy
-from hierjax.decisions.calibration import fit_calibrator, probabilities, row_counts
-from hierjax.decisions.evidence import evidence
+from hierjax.decisions.calibration import evidence, fit_calibrator, probabilities, row_counts
 from tests.examples import random_dag, random_tree
 
 

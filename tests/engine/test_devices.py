@@ -12,7 +12,7 @@ import scipy.sparse
 
 import hierjax
 from hierjax import HierjaxError
-from hierjax.engine import planning
+from hierjax.engine import plans
 from tests.examples import assert_close, random_problem
 
 TREE, DENSE, Y = random_problem(0, rows=50, nodes=19)
@@ -49,10 +49,10 @@ def test_by_tiles_nothing_changes():
 
 @several
 def test_a_large_fit_spreads_by_itself_but_not_under_jit(monkeypatch):
-    monkeypatch.setattr(planning, "_WORK_TO_SHARE", 0)
-    monkeypatch.setattr(planning, "_COLUMNS_TO_SHARE", 6)
-    job = planning.as_job(hierjax.flat_svm(TREE), X, Y, None, None)
-    assert len(planning.choose_plan(job, None, None, form=None, is_traced=False).devices) == 3
+    monkeypatch.setattr(plans, "_WORK_TO_SHARE", 0)
+    monkeypatch.setattr(plans, "_COLUMNS_TO_SHARE", 6)
+    job = plans.as_job(hierjax.flat_svm(TREE), X, Y, None, None)
+    assert len(plans.choose_plan(job, None, None, form=None, is_traced=False).devices) == 3
     fit = functools.partial(hierjax.fit, job.learner, X, Y, **OPTIONS)
     assert_close(fit(start=fit()).params, jax.jit(lambda: fit(epochs=2).params)())
 

@@ -10,7 +10,7 @@ import scipy.sparse
 
 import hierjax
 from hierjax import HierjaxError
-from hierjax.engine import chunks, planning, predict
+from hierjax.engine import chunks, plans, predict
 from tests.examples import assert_close, random_problem
 
 KEY = jax.random.key(0)
@@ -27,7 +27,7 @@ cpu_only = pytest.mark.skipif(jax.default_backend() != "cpu", reason="accelerato
 def test_tiles_learn_what_whole_rows_do(factory, monkeypatch):
     fit = functools.partial(hierjax.fit, factory(TREE), X, key=KEY, weights=WEIGHTS, tol=0.0)
     tiled = fit(scipy.sparse.csr_array(hierjax.hierarchy.most_specific(TREE, Y)), epochs=2)
-    monkeypatch.setattr(planning, "NODES_FOR_TILES", 1000)
+    monkeypatch.setattr(plans, "NODES_FOR_TILES", 1000)
     whole = fit(Y, epochs=2)
     assert (tiled.state.form, whole.state.form) == ("tiles", "rows")
     assert_close((tiled.params, tiled.history), (whole.params, whole.history))
@@ -80,7 +80,7 @@ SPARSE = scipy.sparse.csr_array(DENSE), scipy.sparse.csr_array(LABELS)
 def in_chunks(monkeypatch):
     def fit(*arguments, **options):
         with monkeypatch.context() as patch:
-            patch.setattr(planning, "DENSE_CELLS", 0)
+            patch.setattr(plans, "DENSE_CELLS", 0)
             patch.setattr(chunks, "_MOST_ROWS", 16)
             result = hierjax.fit(*arguments, **options)
         assert result.state.form == "chunks"

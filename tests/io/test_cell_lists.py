@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from hierjax import HierjaxError
-from hierjax.io.cell_lists import flattened, parsed_list
+from hierjax.io.cells import flattened, parsed_list
 
 LETTERS = "ab Zé中'\"\\,;:|[](){}\n"
 TOKENS = [

@@ -7,8 +7,8 @@ import warnings
 import pytest
 
 from hierjax import HierjaxError, HierjaxWarning
+from hierjax.io.cells import LabelCells
 from hierjax.io.columns import Columns
-from hierjax.io.label_cells import LabelCells
 
 PATHS = [["Water: Leak", "Power: Fuse"], ["Power: Fuse"], ["Water: Tap", "Heat"], ["Heat"], []]
 TAGS = [["billing", "urgent"], ["login"], ["urgent", "login"], ["billing"], ["refund", "billing"]]

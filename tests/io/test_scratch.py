@@ -1,11 +1,11 @@
 import subprocess
 import sys
 
-from hierjax.io.scratch import scratch_folder
+from hierjax.io.writing import scratch_folder
 
 _KILLED = """
 import os, sys
-from hierjax.io.scratch import scratch_folder
+from hierjax.io.writing import scratch_folder
 with scratch_folder(sys.argv[1]) as folder:
     (folder / "rows").write_text("rows")
     os._exit(9)

@@ -10,8 +10,8 @@ from sklearn.linear_model import LogisticRegression
 
 import hierjax
 from hierjax import Hierarchy, HierjaxError, kernels
+from hierjax.classifier.recipes import adjustable
 from hierjax.cli.stopwatch import stopwatch
-from hierjax.model.recipes import adjustable
 from tests.examples import LABELS, TEXTS, random_dag, random_problem, valid_labelings
 from tests.learners import loops
 

@@ -8,11 +8,11 @@ import scipy.sparse
 
 import hierjax
 from hierjax import HierjaxError
+from hierjax.classifier.recipes import RECIPES
 from hierjax.model.auto.budget import Budget
 from hierjax.model.auto.ensemble import rows_to_store
 from hierjax.model.calibration import held_out_folds
 from hierjax.model.examples import Examples
-from hierjax.model.recipes import RECIPES
 from tests.examples import DAG, LABELS, TEXTS, is_closed
 from tests.model.corpus import texts_and_labels
 

@@ -3,9 +3,9 @@ import pytest
 import sklearn.metrics
 
 from hierjax import HierjaxWarning, metrics
+from hierjax.labels.space import learn_labels
 from hierjax.model import evaluation
 from hierjax.model.evaluation import Truth
-from hierjax.model.labels import learn_labels
 
 KNOWN = ["A: 1", "A: 2", "B: 1", "B: 2: x"]
 

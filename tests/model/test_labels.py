@@ -7,9 +7,8 @@ import pytest
 
 import hierjax
 from hierjax import Hierarchy, HierjaxError, HierjaxWarning, limits
-from hierjax.hierarchy.paths import asked_separator
-from hierjax.io.taxonomies.taxonomy import Taxonomy
-from hierjax.model.labels import learn_labels
+from hierjax.labels.paths import asked_separator
+from hierjax.labels.space import Taxonomy, learn_labels
 
 PATHS = [("Water", "Leak"), ("Water", "Tap"), ("Power", "Fuse"), ("Power",), ("Heat", "Gas", "Cut")]
 USUAL = [": ", ":", "::", " > ", ">", " >> ", "->"]
@@ -190,8 +189,8 @@ LONG_CELLS = """
 import contextlib, resource, warnings
 from hierjax import HierjaxError
 from hierjax.io.columns import Columns
-from hierjax.io.label_cells import LabelCells
-from hierjax.model.labels import learn_labels
+from hierjax.io.cells import LabelCells
+from hierjax.labels.space import learn_labels
 
 warnings.simplefilter("ignore")
 resource.setrlimit(resource.RLIMIT_CPU, (60, 60))

@@ -5,9 +5,9 @@ import pytest
 
 import hierjax
 from hierjax import HierjaxError
+from hierjax.io.system import free_bytes, stated_bytes
 from hierjax.model import memory
 from hierjax.model.auto import ensemble
-from hierjax.model.free_memory import free_bytes, stated_bytes
 
 resource = pytest.importorskip("resource")
 

@@ -6,10 +6,10 @@ import pytest
 
 import hierjax
 from hierjax import HierjaxError
-from hierjax.model import recipes
+from hierjax.classifier import recipes
+from hierjax.classifier.recipes import RECIPES, Recipe, adjustable, outline
 from hierjax.model.features import OPTIONS
 from hierjax.model.fitted import Fitted
-from hierjax.model.recipes import RECIPES, Recipe, adjustable, outline
 
 
 @pytest.mark.parametrize("name", RECIPES)

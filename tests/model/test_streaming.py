@@ -10,7 +10,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from hierjax import Hierarchy, HierjaxError
 from hierjax.io.columns import Columns
 from hierjax.io.read import read_corpus, read_pieces
-from hierjax.io.taxonomies.taxonomy import Taxonomy
+from hierjax.labels.space import Taxonomy
 from hierjax.model import streaming
 from hierjax.model.prepared import prepare
 from hierjax.model.spool import RowFile, Shelf

@@ -6,8 +6,8 @@ import sklearn.metrics
 
 import hierjax
 from hierjax import HierjaxError, HierjaxWarning
+from hierjax.classifier.recipes import RECIPES
 from hierjax.model.fitting import best_threshold, fit_named
-from hierjax.model.recipes import RECIPES
 from tests.examples import DAG, LABELS, TEXTS, random_dag, random_problem
 
 

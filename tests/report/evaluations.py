@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from hierjax.labels.space import LabelSpace
 from hierjax.model.evaluation import Truth
-from hierjax.model.labels import LabelSpace
 from hierjax.report import Evaluation
 from tests.examples import FIGURE
 

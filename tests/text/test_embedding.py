@@ -7,8 +7,7 @@ import pytest
 import hierjax
 from hierjax import HierjaxError, text
 from hierjax.model.embedded import fit_embedded
-from hierjax.text.embedding import Embedder
-from hierjax.text.encoder_files import locate
+from hierjax.text.embedding import Embedder, locate
 
 NAME = "Xenova/all-MiniLM-L6-v2"
 TEXTS = ["the tap drips", "water leaks from a pipe under the sink", "the fuse blew", "no current"]

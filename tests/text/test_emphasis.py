@@ -2,7 +2,7 @@ import numpy as np
 import scipy.sparse
 from scipy.stats import chi2_contingency
 
-from hierjax.text.emphasis import fit_emphasis
+from hierjax.text.weights import fit_emphasis
 
 
 def test_factors_follow_scipys_chi_square():

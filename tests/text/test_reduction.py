@@ -6,7 +6,8 @@ import scipy.sparse
 from sklearn.metrics import mutual_info_score
 
 from hierjax import Hierarchy, HierjaxError
-from hierjax.text import gain, hierarchical_gain, information_gain, latent_basis
+from hierjax.text import hierarchical_gain, information_gain, latent_basis
+from hierjax.text import weights as gain
 from tests.examples import random_problem
 
 TREE, X, Y = random_problem(0, rows=50, nodes=7)

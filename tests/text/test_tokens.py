@@ -1,6 +1,6 @@
 import pytest
 
-from hierjax.text.tokens import tokens
+from hierjax.text.analysis import tokens
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,7 @@ from hierjax.datasets import asrs, hpo, rcv1
 from hierjax.datasets.tfds.stand_ins import has_tensorflow
 from hierjax.errors import HierjaxError
 from hierjax.io.corpus import Corpus
-from hierjax.io.taxonomies.taxonomy import Taxonomy
-from hierjax.model.labels import LabelSpace, learn_labels
+from hierjax.labels.space import LabelSpace, Taxonomy, learn_labels
 
 _ROWS_AT_ONCE = 2048
 

@@ -7,12 +7,11 @@ import scipy.sparse
 import tensorflow_datasets as tfds
 
 from hierjax.datasets.scaling import standardised
-from hierjax.engine.matrices import LARGEST_VALUE
+from hierjax.engine.inputs import LARGEST_VALUE
 from hierjax.errors import HierjaxError, counted, listing, warn
 from hierjax.hierarchy.named import Hierarchy
-from hierjax.io.label_cells import Label
-from hierjax.io.label_levels import paths_of
-from hierjax.io.taxonomies.taxonomy import Taxonomy
+from hierjax.io.cells import Label, paths_of
+from hierjax.labels.space import Taxonomy
 
 Example = dict[str, Any]
 

@@ -14,7 +14,7 @@ from hierjax.datasets.tfds.conversion import Inputs, Levels, Nodes, SparseInputs
 from hierjax.datasets.tfds.store import prepared
 from hierjax.errors import HierjaxError, listing
 from hierjax.io.corpus import Corpus
-from hierjax.io.taxonomies.taxonomy import Taxonomy
+from hierjax.labels.space import Taxonomy
 
 _LEVELS = {"trec": "label-coarse+label-fine", "cifar100": "coarse_label+label"}
 _SETTINGS = ("labels", "inputs", "train", "test", "size")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from hierjax.errors import HierjaxError, counted, listing, warn
 from hierjax.hierarchy.named import Hierarchy
+from hierjax.io.cells import Label, LabelCells
 from hierjax.io.columns import ALL, Columns
 from hierjax.io.corpora.arff import Table, read_arff
 from hierjax.io.corpora.arff_features import as_frame, as_matrix
@@ -12,7 +13,6 @@ from hierjax.io.corpora.clus import read_classes
 from hierjax.io.corpora.mulan import USUAL_LABELS, Indicators, find_indicators, read_indicators
 from hierjax.io.corpus import Corpus
 from hierjax.io.frame import fold
-from hierjax.io.label_cells import Label, LabelCells
 
 
 def read_arff_corpus(text: str, path: str, columns: Columns) -> Corpus:
@@ -63,9 +63,9 @@ def _in_cells(table: Table, path: str, chosen: Columns) -> Labelling:
 
 def _stays_sparse(table: Table, columns: Columns) -> bool:
     """A model that knows the attributes of its labels, but of no features, learnt from a matrix."""
-    if columns.features or columns.earlier_features:
+    if columns.features or columns.trained.features:
         return False
-    return table.is_sparse or bool(columns.earlier_labels)
+    return table.is_sparse or bool(columns.trained.labels)
 
 
 def _cells(table: Table, names: Sequence[str]) -> list[list[str]]:
@@ -76,7 +76,7 @@ def _cells(table: Table, names: Sequence[str]) -> list[list[str]]:
 
 def _label_names(table: Table, path: str, columns: Columns) -> Sequence[str]:
     """The attributes that hold labels, even if those are not read."""
-    classes, earlier = table.named("hierarchical"), columns.earlier_labels
+    classes, earlier = table.named("hierarchical"), columns.trained.labels
     if columns.labels or len(classes) == 1:
         return columns.labels or classes
     has_earlier = {*map(fold, earlier)} <= {*map(fold, table.attributes)}
@@ -120,7 +120,7 @@ def _chosen(
         raise HierjaxError(f"{path}: {listing(sorted(both))} cannot be both inputs and labels")
     header = [name for name in table.attributes if name not in unseen]
     features = columns.features
-    is_settled = columns.text or columns.earlier_text or columns.earlier_features
+    is_settled = columns.text or columns.trained.text or columns.trained.features
     if not is_settled and list(features) in ([], ALL):
         taken = {*map(fold, [*labels, *identifier])}
         others = [name for name in header if fold(name) not in taken]

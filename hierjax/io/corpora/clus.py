@@ -3,8 +3,8 @@
 from hierjax import limits
 from hierjax.errors import HierjaxError
 from hierjax.hierarchy.named import Hierarchy
+from hierjax.io.cells import Label
 from hierjax.io.corpora.arff import Table
-from hierjax.io.label_cells import Label
 from hierjax.io.taxonomies.draft import check_depth
 
 

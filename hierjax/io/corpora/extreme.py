@@ -8,11 +8,11 @@ import numpy as np
 
 from hierjax import limits
 from hierjax.errors import HierjaxError, counted
-from hierjax.hierarchy.paths import written
 from hierjax.io.corpora.libsvm import looks_like_libsvm, pieces_of, rows_among
 from hierjax.io.corpora.lines import placed_lines
 from hierjax.io.corpus import Corpus
 from hierjax.io.files import Text
+from hierjax.labels.paths import written
 
 _COUNT = "[0-9]{1,18}"
 _COUNTS = re.compile(rf"\s*+{_COUNT}\s++{_COUNT}\s++{_COUNT}\s*+")

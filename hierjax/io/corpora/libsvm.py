@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from hierjax.errors import HierjaxError
+from hierjax.io.cells import Label
 from hierjax.io.corpora.lines import Line, mostly, placed_lines
 from hierjax.io.corpora.pairs import read_pairs
 from hierjax.io.corpus import Corpus, in_pieces
 from hierjax.io.files import Text
-from hierjax.io.label_cells import Label
 
 _FIRST_FEATURE = re.compile(r"(?:^|\s)(?:qid:\d|-?\d++:)")
 _SOME_PAIRS = re.compile(r"(?:\s*+(?:qid|\d++):[-+.\deEnaif]++)++\s*+")

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator, Sequence
 
 from hierjax.errors import HierjaxError, warn
-from hierjax.hierarchy.paths import written
 from hierjax.io.corpora.libsvm import looks_like_libsvm, pieces_of, rows_among
 from hierjax.io.corpora.lines import Line, first_lines, placed_lines
 from hierjax.io.corpus import Corpus
 from hierjax.io.files import Text
+from hierjax.labels.paths import written
 
 _HEADING = re.compile(r"\s*+(?P<id>id, ?)?data\s*+", re.I)
 _TEST_ROW = re.compile(r"([0-9]{1,18}), ?0\s")

@@ -10,12 +10,12 @@ import numpy as np
 
 from hierjax.errors import HierjaxError, counted, listing, warn
 from hierjax.hierarchy.named import Hierarchy
+from hierjax.io.cells import Label
 from hierjax.io.columns import Columns
 from hierjax.io.corpora.arff import Table
 from hierjax.io.corpora.arff_header import Attribute
 from hierjax.io.files import read_text
 from hierjax.io.frame import fold
-from hierjax.io.label_cells import Label
 from hierjax.io.taxonomies.read import read_taxonomy
 
 USUAL_LABELS = ("class", "labels", "label")
@@ -42,7 +42,7 @@ def find_indicators(table: Table, path: str, columns: Columns) -> Indicators | N
         return found
     return (
         _counted_by_meka(table, path)
-        or _listed(table, columns.earlier_labels, "the model")
+        or _listed(table, columns.trained.labels, "the model")
         or _named_as_nodes(table, path, columns)
     )
 
@@ -115,12 +115,12 @@ def _counted_by_meka(table: Table, path: str) -> Indicators | None:
 
 
 def _named_as_nodes(table: Table, path: str, columns: Columns) -> Indicators | None:
-    nodes = {*map(str, columns.nodes)} - {*columns.earlier_features}
+    nodes = {*map(str, columns.nodes)} - {*columns.trained.features}
     names = [name for name in table.attributes if name in nodes]
-    is_model_of_a_class = columns.earlier_labels and nodes.isdisjoint(columns.earlier_labels)
+    is_model_of_a_class = columns.trained.labels and nodes.isdisjoint(columns.trained.labels)
     if not names or is_model_of_a_class or _has_class(table):
         return None
-    expected = {*columns.earlier_labels} or nodes
+    expected = {*columns.trained.labels} or nodes
     if columns.need_labels and (absent := sorted(expected - {*names})):
         warn(
             f"{path}: has no attribute for {counted(len(absent), 'node')} of the hierarchy, "

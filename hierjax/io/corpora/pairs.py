@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse
 
 from hierjax import limits
-from hierjax.engine.matrices import LARGEST_VALUE
+from hierjax.engine.inputs import LARGEST_VALUE
 from hierjax.errors import HierjaxError
 from hierjax.io.corpora.lines import Line
 from hierjax.io.corpus import in_pieces

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from hierjax.errors import HierjaxError, warn
+from hierjax.io.cells import Label
 from hierjax.io.corpora.lines import Line, first_lines, mostly, placed_lines
 from hierjax.io.corpus import Corpus, in_pieces
 from hierjax.io.files import Text
-from hierjax.io.label_cells import Label
 
 Row = tuple[str, list[Label]]
 

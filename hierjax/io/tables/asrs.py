@@ -7,10 +7,10 @@ import numpy as np
 
 from hierjax.errors import HierjaxError, counted, listing, warn
 from hierjax.io.anomalies import split_anomalies
+from hierjax.io.cells import labels_in_cell
 from hierjax.io.columns import Columns
 from hierjax.io.corpus import Corpus, Occurrences
 from hierjax.io.frame import fold
-from hierjax.io.label_cells import labels_in_cell
 from hierjax.io.tables.grid import Grid, Header, Record
 
 SOURCE = "an ASRS export"
@@ -24,7 +24,7 @@ def is_asrs(header: Header) -> bool:
 
 def read_asrs(grid: Grid, header: Header, columns: Columns, size: int | None) -> Iterator[Corpus]:
     """Reads the narratives and anomalies. The analyst's synopsis would give the label away."""
-    if columns.features or columns.earlier_features:
+    if columns.features or columns.trained.features:
         raise HierjaxError(
             f"{grid.name}: an ASRS export is read as texts, not as a table of features"
         )

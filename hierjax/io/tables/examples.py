@@ -9,10 +9,10 @@ import numpy as np
 from hierjax import limits
 from hierjax.errors import HierjaxError, warn
 from hierjax.io.anomalies import are_anomalies, split_anomalies
+from hierjax.io.cells import Label, LabelCells
 from hierjax.io.columns import Columns
 from hierjax.io.corpus import Corpus
 from hierjax.io.frame import Frame, as_cells, fold, spelled
-from hierjax.io.label_cells import Label, LabelCells
 from hierjax.io.sheets import Converted
 from hierjax.io.tables.numbers import with_plain_numbers
 

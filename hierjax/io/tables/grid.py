@@ -113,7 +113,7 @@ def find_header(grid: Grid, columns: Columns) -> Header:
                 dataclasses.replace(columns, **guessed).choose(header.names, grid.name)
                 return header
     # No row will do, so complain of the one that comes closest.
-    named = [*columns.text, *columns.labels, *columns.features, *columns.earlier_features]
+    named = [*columns.text, *columns.labels, *columns.features, *columns.trained.features]
     wanted = {*map(fold, [*named, "text", "labels"])}
     closest = max(
         grid.headers,

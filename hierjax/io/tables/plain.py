@@ -14,7 +14,7 @@ from hierjax.io.tables.grid import Grid, is_rectangular
 
 def plain_texts(text: Text, grid: Grid, columns: Columns) -> Iterator[Corpus] | None:
     """The lines, if only texts are wanted and nothing suggests a table."""
-    is_asked = columns.text or columns.id or columns.features or columns.earlier_features
+    is_asked = columns.text or columns.id or columns.features or columns.trained.features
     if columns.need_labels or is_asked or re.search(r"\.[ct]sv(\.\w+)?$", grid.name, re.I):
         return None
     if is_rectangular(grid):

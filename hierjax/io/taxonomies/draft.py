@@ -7,8 +7,8 @@ from collections.abc import Container
 from hierjax import limits
 from hierjax.errors import HierjaxError, listing, warn
 from hierjax.hierarchy.named import Hierarchy
-from hierjax.hierarchy.paths import normal
-from hierjax.io.taxonomies.taxonomy import Taxonomy
+from hierjax.labels.paths import normal
+from hierjax.labels.space import Taxonomy
 
 _ROOTS = {"root", "none", "null", "<root>", "[root]", "(root)", "_root_", "__root__"}
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from hierjax.errors import HierjaxError
-from hierjax.io.label_levels import FILLERS
+from hierjax.io.cells import FILLERS
 from hierjax.io.taxonomies.draft import Draft, check_depth
 
 # Signs with spaces are sure. The others also stand within names, so most lines must have them.

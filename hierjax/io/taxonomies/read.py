@@ -21,7 +21,7 @@ from hierjax.io.taxonomies.rdf import (
 )
 from hierjax.io.taxonomies.skos import is_skos, read_skos
 from hierjax.io.taxonomies.statements import Statements
-from hierjax.io.taxonomies.taxonomy import Taxonomy
+from hierjax.labels.space import Taxonomy
 
 # The forms that may be taken for one another. All others show what they are.
 FORMS = ("edges", "children", "parents", "paths", "outline", "numbers")

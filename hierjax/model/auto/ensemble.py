@@ -8,7 +8,8 @@ import numpy as np
 import scipy.sparse
 import tqdm
 
-from hierjax.exemplars.store import SCORES, Exemplars, fit_exemplars
+from hierjax.exemplars import SCORES, Exemplars, fit_exemplars
+from hierjax.labels.space import LabelSpace
 from hierjax.model.auto.budget import Budget
 from hierjax.model.auto.kernel import choose_likeness
 from hierjax.model.auto.learner import EPOCHS, choose_learner
@@ -16,10 +17,9 @@ from hierjax.model.auto.trials import Trials
 from hierjax.model.calibration import FOLDS, calibrate, held_out_folds
 from hierjax.model.examples import Examples
 from hierjax.model.fitting import fit_named
-from hierjax.model.labels import LabelSpace
 from hierjax.model.parts import Parts
 from hierjax.model.pipeline import Pipeline
-from hierjax.text.emphasis import fit_emphasis
+from hierjax.text.weights import fit_emphasis
 
 STEPS = 4  # that `fit_ensemble` reports to its bar
 _FOLDS_SHARE = 0.25

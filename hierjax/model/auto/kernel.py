@@ -6,8 +6,7 @@ from typing import Any
 
 import scipy.sparse
 
-from hierjax.exemplars.likeness import Likeness
-from hierjax.exemplars.products import Products
+from hierjax.exemplars import Likeness, Products
 from hierjax.model.auto.budget import Budget
 from hierjax.model.auto.trials import LEAST_ROWS, RidgeProblem, Trials
 from hierjax.model.examples import Examples

@@ -8,16 +8,16 @@ import jax
 import numpy as np
 
 from hierjax import kernels
-from hierjax.engine.features import Features
+from hierjax.classifier.recipes import RECIPES
 from hierjax.engine.fit import fit
-from hierjax.engine.matrices import as_features
+from hierjax.engine.inputs import as_features
 from hierjax.engine.predict import scores
+from hierjax.engine.storage import Features
 from hierjax.hierarchy.graph import Graph
 from hierjax.model.auto.budget import Budget
 from hierjax.model.auto.trials import LEAST_ROWS, Trials
 from hierjax.model.calibration import held_out_folds
 from hierjax.model.examples import Examples
-from hierjax.model.recipes import RECIPES
 
 EPOCHS = 6
 # H-SVM ranks worse than one of these on each of eight corpora, so it is not worth compiling.

@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from hierjax.exemplars.likeness import Likeness
-from hierjax.exemplars.store import kernel_matrix
+from hierjax.exemplars import Likeness, kernel_matrix
 from hierjax.model.auto.budget import Budget
 from hierjax.model.auto.trials import LEAST_ROWS, RidgeProblem, Trials
 from hierjax.model.examples import Examples

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hierjax.exemplars.ridge import leave_one_out
+from hierjax.exemplars import leave_one_out
 from hierjax.model.evaluation import average_precision
 
 LEAST_ROWS = 100  # on fewer, a choice would be chance, and the defaults stand

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from hierjax import HierjaxError
-from hierjax.hierarchy.paths import written
 from hierjax.io.columns import Columns
 from hierjax.io.read import read_corpus, read_pieces
+from hierjax.labels.paths import written
 
 WIDTH, NODES = 6, ["0", "1", "2", "3"]
 SPLINTERS = [

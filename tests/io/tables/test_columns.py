@@ -1,6 +1,7 @@
 import pytest
 
 from hierjax import HierjaxError, HierjaxWarning
+from hierjax.io.columns import TrainedColumns
 
 
 @pytest.mark.parametrize(
@@ -31,8 +32,12 @@ def test_there_is_no_guess_between_two_likely_columns(read):
     [
         ("text,label,sublabel,note", {}, "'sublabel'"),
         ("text,label,label_2,label_text", {}, "'label_2'"),
-        ("text,Department,L1,L2", {"earlier_labels": ["L1", "L2"]}, "'Department'"),
-        ("text,A,B,C", {"earlier_labels": ["A", "B"], "label_form": "indicators"}, "'C'"),
+        ("text,Department,L1,L2", {"trained": TrainedColumns(labels=["L1", "L2"])}, "'Department'"),
+        (
+            "text,A,B,C",
+            {"trained": TrainedColumns(labels=["A", "B"]), "label_form": "indicators"},
+            "'C'",
+        ),
     ],
 )
 def test_columns_that_look_like_further_labels_are_named(header, earlier, unread, read):
@@ -42,9 +47,9 @@ def test_columns_that_look_like_further_labels_are_named(header, earlier, unread
 
 def test_the_columns_of_training_that_are_missing_are_named(read):
     with pytest.warns(HierjaxWarning, match="there is no column 'Title'"):
-        read("Name,Text\na,b\n", earlier_text=["Title", "Text"], need_labels=False)
+        read("Name,Text\na,b\n", trained=TrainedColumns(text=["Title", "Text"]), need_labels=False)
     with pytest.raises(HierjaxError, match="there is no column 'B'"):
-        read("text,A,C\na,1,0\n", earlier_labels=["A", "B", "C"])
+        read("text,A,C\na,1,0\n", trained=TrainedColumns(labels=["A", "B", "C"]))
 
 
 def test_a_model_remembers_its_id_column(command, write):

@@ -1,0 +1,1 @@
+"""From texts, tables and matrices to feature vectors."""

@@ -1,0 +1,1 @@
+"""Labels as people write them, and the nodes that they stand for."""
