@@ -1,11 +1,14 @@
-"""A corpus as arrays, split for training and testing."""
+"""`Dataset`, a corpus as arrays with its split; and steps that several loaders share."""
 
 import dataclasses
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 
+from hierjax.errors import HierjaxError, check_choice
+from hierjax.features.table import moments, row_blocks, unit_scale
 from hierjax.hierarchy.named import Hierarchy
 from hierjax.hierarchy.row_blocks import dense
 from hierjax.io.corpus import Corpus
@@ -72,3 +75,36 @@ def as_dataset(corpus: Corpus, taxonomy: Taxonomy | None) -> Dataset:
         test_inputs=test.inputs,
         test_y=space.sparse(test.labels, test.places),
     )
+
+
+def standardised(x: np.ndarray, train: np.ndarray) -> scipy.sparse.csr_array:
+    """Centres and scales the columns of x[m, d] by the rows where `train` is true.
+
+    A NaN becomes the column's mean. Columns that are constant in training become 0. The others
+    get equal variance, such that the training rows have a mean squared length of 1.
+    """
+    mean, variance = moments(x, train)
+    scale = unit_scale(variance, variance)
+    values = np.empty(x.shape, np.float32)
+    for block in row_blocks(*x.shape):
+        values[block] = np.nan_to_num((x[block] - mean) * scale)
+    index = np.int32 if x.size < 2**31 else np.int64
+    columns = np.tile(np.arange(x.shape[1], dtype=index), len(x))
+    starts = np.arange(len(x) + 1, dtype=index) * x.shape[1]
+    matrix = scipy.sparse.csr_array((values.ravel(), columns, starts), x.shape)
+    matrix.eliminate_zeros()
+    return matrix
+
+
+def read_settings(text: str, allowed: Iterable[str], title: str) -> dict[str, str]:
+    """The pairs in `name=value,name=value`. `title` names the data set in messages."""
+    settings: dict[str, str] = {}
+    for setting in filter(str.strip, text.split(",")):
+        name, _, value = map(str.strip, setting.partition("="))
+        check_choice(f"a setting of {title}", name, allowed)
+        if name in settings:
+            raise HierjaxError(f"{title}: {name} is given twice")
+        if not value:
+            raise HierjaxError(f"{title}: {name} has no value; write {name}=VALUE")
+        settings[name] = value
+    return settings

@@ -1,10 +1,13 @@
-"""Finding the files that a user has to download."""
+"""Finding the files that a user has to download, and reading the side tables among them."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
-from hierjax.errors import HierjaxError
-from hierjax.io.files import PathLike
+from hierjax.errors import HierjaxError, listing
+from hierjax.io.files import PathLike, Text, read_text
+from hierjax.io.frame import fold
+from hierjax.io.tables.delimited import delimited_grid
 
 _COMPRESSED = ("", ".gz", ".bz2", ".xz", ".zip")
 
@@ -21,7 +24,7 @@ def find(path: Path) -> str | None:
 
 
 def require(path: Path, advice: str) -> str:
-    """As `find`, but a missing file is an error. `advice` says how to get it."""
+    """The path of this file or its compressed form. If neither exists, raises with `advice`."""
     if found := find(path):
         return found
     raise missing(f"there is no file {path}", advice, path.parent)
@@ -33,3 +36,22 @@ def missing(problem: str, advice: str, folder: Path) -> HierjaxError:
         f"{problem}. {advice}. The place for it is {folder}, compressed or not; "
         "or name another data folder with --data_dir"
     )
+
+
+def read_columns(path: str, names: Sequence[str]) -> list[tuple[str, list[str]]]:
+    """Each row's place, and its cells in these columns. None of them may be blank."""
+    grid = delimited_grid(Text.of(read_text(path)), path)
+    header = next((one for one in grid.headers if {*names} <= {*map(fold, one.names)}), None)
+    if header is None:
+        raise HierjaxError(f"{path}: there is no header with the columns {listing(names)}")
+    grid.warn_of_title(header)
+    indices = [[*map(fold, header.names)].index(name) for name in names]
+    rows = []
+    for line, cells in next(grid.pieces(header, None)):
+        place, chosen = f"{path}, line {line}", [cells[index].strip() for index in indices]
+        if not all(chosen):
+            raise HierjaxError(f"{place}: the column {names[chosen.index('')]!r} is blank")
+        rows.append((place, chosen))
+    if not rows:
+        raise HierjaxError(f"{path}: has no rows")
+    return rows

@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from hierjax.datasets.dataset import Dataset, as_dataset
-from hierjax.datasets.settings import read_settings
+from hierjax.datasets.dataset import Dataset, as_dataset, read_settings
 from hierjax.errors import HierjaxError
 from hierjax.hierarchy.named import Hierarchy
 from hierjax.io.corpus import Corpus
@@ -109,7 +108,7 @@ class _Shape:
 def _generate(shape: _Shape) -> tuple[Corpus, Taxonomy]:
     random = Random(shape.seed)
     try:
-        parents, depths = _grow(shape, random)
+        parents, depths = _random_hierarchy(shape, random)
         leaves = random.permutation(np.setdiff1d(np.arange(shape.nodes), parents))
         weights = np.arange(1, len(leaves) + 1) ** -0.5
         counts = 1 + random.poisson(shape.labels - 1, shape.rows)
@@ -148,7 +147,7 @@ def _level_sizes(nodes: int, depth: int) -> np.ndarray:
     return sizes
 
 
-def _grow(shape: _Shape, random: Random) -> tuple[np.ndarray, np.ndarray]:
+def _random_hierarchy(shape: _Shape, random: Random) -> tuple[np.ndarray, np.ndarray]:
     """int[k, 2], each node's two parents, which are mostly the same one; and int[k], its depth."""
     sizes = _level_sizes(shape.nodes, shape.depth)
     levels = np.split(np.arange(shape.nodes), np.cumsum(sizes)[:-1])

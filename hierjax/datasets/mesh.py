@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from hierjax.datasets.folders import require
-from hierjax.datasets.tables import read_columns
+from hierjax.datasets.folders import read_columns, require
 from hierjax.errors import HierjaxError
 from hierjax.hierarchy.named import Hierarchy
 from hierjax.io.corpus import Corpus
 from hierjax.io.files import read_text
-from hierjax.io.taxonomies.edges import Edge
-from hierjax.io.taxonomies.tree_numbers import nodes_down_to
+from hierjax.io.taxonomies.lines import Edge
+from hierjax.io.taxonomies.table import nodes_down_to
 from hierjax.labels.space import Taxonomy
 
 _ARTICLES_ADVICE = "Download data/ori_pqal.json from https://github.com/pubmedqa/pubmedqa"

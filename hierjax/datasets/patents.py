@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 import scipy.sparse
 
-from hierjax.datasets.folders import require
-from hierjax.datasets.tables import read_columns
+from hierjax.datasets.folders import read_columns, require
 from hierjax.engine.inputs import LARGEST_VALUE
 from hierjax.errors import HierjaxError
 from hierjax.hierarchy.named import Hierarchy

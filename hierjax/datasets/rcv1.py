@@ -9,8 +9,7 @@ from pathlib import Path
 import numpy as np
 import scipy.sparse
 
-from hierjax.datasets.folders import find, require
-from hierjax.datasets.tables import read_columns
+from hierjax.datasets.folders import find, read_columns, require
 from hierjax.errors import HierjaxError
 from hierjax.hierarchy.named import Hierarchy
 from hierjax.io.cells import Label

@@ -1,1 +1,1 @@
-"""Reading and writing files, with one module for each format. Not public."""
+"""Reading examples and taxonomies from files, and writing files."""

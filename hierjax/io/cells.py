@@ -1,4 +1,8 @@
-"""The labels that a table's cells hold."""
+"""The labels that a table's cells hold.
+
+A cell may hold several labels with a sign between them, or a printed list. Several columns may be
+the levels of a path, indicators or separate labels. `LabelCells` decides which, from all the cells.
+"""
 
 import ast
 import collections
@@ -27,7 +31,7 @@ Value = str | Items  # a cell, after any list that is printed in it was parsed
 FORMS = {"levels": "as levels", "indicators": "as indicators", "labels": "as separate labels"}
 
 
-class Verdict(NamedTuple):
+class Evidence(NamedTuple):
     """Whether pieces are labels: surely, perhaps if there is an example, or else not."""
 
     is_sure: bool
@@ -41,13 +45,13 @@ class LabelCells:
         if columns.label_form is not None:
             check_choice("--label_form", columns.label_form, FORMS)
         self._given, self._form = columns, columns.label_form
-        self._sign = Sign(columns.label_separator, self._is_node)
+        self._separator = LabelSeparator(columns.label_separator, self._is_node)
         self._may_warn_of_lists = self._may_warn_of_pairs = self._may_warn_of_fillers = True
 
     @property
     def columns(self) -> Columns:
-        """Those that were given, with the `label_separator` and `label_form` in use."""
-        sign = self._sign.to_keep
+        """The given columns, with the `label_separator` and `label_form` that are in use."""
+        sign = self._separator.sign
         return dataclasses.replace(self._given, label_separator=sign, label_form=self._form)
 
     def read(self, rows: Sequence[Sequence[Cell]], places: Sequence[str]) -> list[list[Label]]:
@@ -57,38 +61,40 @@ class LabelCells:
         def values_of(cells: Sequence[Any]) -> list[Value]:
             return [parse(cell) if isinstance(cell, str) else cell for cell in cells]
 
-        values = _each(values_of, rows, places)
+        values = _read_each(values_of, rows, places)
         if not any(map(any, values)):
             return [[] for _ in rows]
         has_several_columns = len(values[0]) > 1
         if self._form is None:
-            (self._settle_columns if has_several_columns else self._settle_lists)(values, places)
+            (self._choose_form_of_columns if has_several_columns else self._choose_form_of_lists)(
+                values, places
+            )
         # A model that learnt from indicators may meet a file with the usual one column.
         is_usual = [*map(normal, self._given.labels)] in (["labels"], ["label"])
         if self._form == "indicators" and not is_usual:
-            return _each(self._indicated, values, places)
+            return _read_each(self._indicated, values, places)
         if self._form == "levels" and has_several_columns:
-            self._sign.settle(values, places, WITHIN_LEVELS)
-            return _each(self._in_levels, values, places)
-        self._sign.settle(values, places, BETWEEN_LABELS)
-        return _each(self._in_cells, values, places)
+            self._separator.choose(values, places, _WITHIN_LEVELS)
+            return _read_each(self._in_levels, values, places)
+        self._separator.choose(values, places, _BETWEEN_LABELS)
+        return _read_each(self._in_cells, values, places)
 
     def describe(self) -> str:
         """How the cells were read, in a few words; nothing for the default."""
-        return ", ".join(filter(None, [FORMS.get(self._form or ""), self._sign.describe()]))
+        return ", ".join(filter(None, [FORMS.get(self._form or ""), self._separator.describe()]))
 
     def _parsed(self, cell: str) -> Value:
         cell = trimmed(cell)
-        items = None if self._sign.is_off or self._is_node(cell) else parsed_list(cell)
+        items = None if self._separator.is_off or self._is_node(cell) else parsed_list(cell)
         return cell if items is None else items
 
-    def _settle_columns(self, rows: list[list[Value]], places: Sequence[str]) -> None:
+    def _choose_form_of_columns(self, rows: list[list[Value]], places: Sequence[str]) -> None:
         texts = {tuple(";".join(flattened(cell)) for cell in row) for row in rows}
-        self._form, is_sure = form_of_columns(self._given.labels, texts)
+        self._form, is_sure = _form_of_columns(self._given.labels, texts)
         if not is_sure:
             self._report_form(f"the columns {listing(self._given.labels, most=4)}", places[0])
 
-    def _settle_lists(self, rows: list[list[Value]], places: Sequence[str]) -> None:
+    def _choose_form_of_lists(self, rows: list[list[Value]], places: Sequence[str]) -> None:
         """A tuple is mostly a path, and a list mostly holds labels."""
         cells = [cell for (cell,) in rows if not isinstance(cell, str)]
         flat = [cell for cell in cells if all(isinstance(item, str) for item in cell)]
@@ -96,10 +102,10 @@ class LabelCells:
             return
         example = max(groups, key=len)
         if any(isinstance(cell, tuple) and cell for cell in flat):
-            self._form, is_sure = form_of_tuples(groups)
+            self._form, is_sure = _form_of_tuples(groups)
             if not is_sure:
                 self._report_form(f"the items of tuples such as {example!r:.120}", places[0])
-        elif self._may_warn_of_lists and lists_seem_paths(groups, self._is_node):
+        elif self._may_warn_of_lists and _lists_seem_paths(groups, self._is_node):
             self._may_warn_of_lists = False
             warn(
                 f"from {places[0]} on, the items of lists such as {[*example]!r:.120} are read as "
@@ -115,9 +121,9 @@ class LabelCells:
     def _indicated(self, cells: list[Value]) -> list[Label]:
         labels: list[Label] = []
         for name, cell in zip(self._given.labels, cells, strict=True):
-            if (value := normal(cell)) in ON:
+            if (value := normal(cell)) in _ON:
                 labels.append(trimmed(name))
-            elif value not in OFF:
+            elif value not in _OFF:
                 raise HierjaxError(
                     f"the column {quoted(name)} has {quoted(str(cell))}, but an indicator is 1 or "
                     "0, true or false, or x or blank; if it is none, say so with --label_form"
@@ -126,7 +132,7 @@ class LabelCells:
 
     def _in_levels(self, cells: list[Value]) -> list[Label]:
         cells = self._without_fillers(cells)
-        levels = [self._sign.split(c) if isinstance(c, str) else flattened(c) for c in cells]
+        levels = [self._separator.split(c) if isinstance(c, str) else flattened(c) for c in cells]
         if self._may_warn_of_pairs and sum(sum(map(bool, level)) > 1 for level in levels) > 1:
             self._may_warn_of_pairs = False
             warn(
@@ -152,8 +158,8 @@ class LabelCells:
 
     def _in_cell(self, cell: Value) -> Sequence[Label]:
         if isinstance(cell, str):
-            return self._sign.split(cell)
-        return labels_in_list([cell] if self._is_path(cell) else cell)
+            return self._separator.split(cell)
+        return _labels_in_list([cell] if self._is_path(cell) else cell)
 
     def _is_path(self, items: Items) -> bool:
         if self._form != "levels" or not all(isinstance(item, str) for item in items):
@@ -180,10 +186,12 @@ class LabelCells:
 def labels_in_cell(cell: str) -> list[Label]:
     """The labels of a cell that is read by itself: a list, or with semicolons between them."""
     items = parsed_list(cell)
-    return [*pieces(cell, ";")] if items is None else [*labels_in_list(items)]
+    return [*pieces(cell, ";")] if items is None else [*_labels_in_list(items)]
 
 
-def _each(read: Callable[[Any], list], rows: Iterable[Any], places: Sequence[str]) -> list[list]:
+def _read_each(
+    read: Callable[[Any], list], rows: Iterable[Any], places: Sequence[str]
+) -> list[list]:
     """What is read from each row. An error gets the row's place."""
     found = []
     for row, place in zip(rows, places, strict=True):
@@ -192,6 +200,9 @@ def _each(read: Callable[[Any], list], rows: Iterable[Any], places: Sequence[str
         except HierjaxError as error:
             raise HierjaxError(f"{place}: {error}") from None
     return found
+
+
+# Lists in a cell, as Python, JSON, NumPy, R and Postgres print them, or as typed ------------------
 
 
 _OPENING = re.compile(r"\s*+((?:(?:np\.)?array|frozenset|set|list|c|character)?\(|[\[{])\s*+")
@@ -220,7 +231,7 @@ def parsed_list(cell: str) -> Items | None:
     """
     if not _OPENING.match(cell):
         return None
-    parser = _Parser(cell.strip())
+    parser = _ListParser(cell.strip())
     with contextlib.suppress(_NoListError):
         items = parser.items(1)
         if parser.at == len(parser.text):
@@ -240,8 +251,8 @@ def flattened(items: str | Items) -> list[str]:
     return [string for item in items for string in flattened(item)]
 
 
-class _Parser:
-    """`has_strings` says that the text is surely meant as a list, even if it fails to be one."""
+class _ListParser:
+    """Parses a printed list. `has_strings` says that it is surely meant as one, even if broken."""
 
     def __init__(self, text: str) -> None:
         self.text, self.at, self.has_strings = text, 0, False
@@ -266,7 +277,7 @@ class _Parser:
             is_wrapper = not isinstance(items[0], str) and len(items) - len(words) == 1
             if is_wrapper and all(items[at].startswith("dtype=") for at in words):
                 return list(items[0])
-        return _finished(opening, items, set(words))
+        return _resolve_unquoted(opening, items, set(words))
 
     def _string(self) -> str:
         text = _unescaped(self._take(_STRING)[2])
@@ -283,7 +294,7 @@ class _Parser:
         return match
 
 
-def _finished(opening: str, items: list, words: set[int]) -> Items:
+def _resolve_unquoted(opening: str, items: list, words: set[int]) -> Items:
     """The items, once it is known what those without quotes are."""
     if opening == "character(":
         if items != ["0"]:
@@ -324,6 +335,9 @@ def _unescaped(string: str) -> str:
     return string[1:-1]
 
 
+# Paths that have a cell, or an item of a list, for each level -------------------------------------
+
+
 Path = tuple[str, ...]
 
 # `Audio/Video` may well be a child of `Audio`, so a slash does not show that a path is repeated.
@@ -333,7 +347,7 @@ FILLERS = {"-", "--", "–", "—", "n/a", "#n/a", "null", "nan"}  # what pads a
 _FLAG = "if the columns are no levels, say so with --label_form"
 
 
-def path_of(cells: Sequence[str]) -> Path:
+def _path_of(cells: Sequence[str]) -> Path:
     """The names from the top. A blank cell ends the path, and a cell may repeat those above it."""
     names = [*map(trimmed, cells)]
     while names and not names[-1]:
@@ -343,9 +357,9 @@ def path_of(cells: Sequence[str]) -> Path:
     return (*names[:1], *map(_own_name, names, names[1:]))
 
 
-def labels_in_list(items: Items) -> list[str | Path]:
+def _labels_in_list(items: Items) -> list[str | Path]:
     """Each item is a label, and a list among them is a path."""
-    labels = (trimmed(it) if isinstance(it, str) else path_of(flattened(it)) for it in items)
+    labels = (trimmed(it) if isinstance(it, str) else _path_of(flattened(it)) for it in items)
     return [label for label in labels if label]
 
 
@@ -359,9 +373,9 @@ def _own_name(parent: str, name: str) -> str:
 
 
 def paths_of(levels: Sequence[Sequence[str]]) -> list[Path]:
-    """`path_of` where a level may have several values, each below one of the level above."""
+    """The paths in levels that may have several values, each below one of the level above."""
     if all(len(values) < 2 for values in levels):
-        return [*filter(None, [path_of([values[0] if values else "" for values in levels])])]
+        return [*filter(None, [_path_of([values[0] if values else "" for values in levels])])]
     for depth, values in enumerate(levels[1:], 1):
         if any(values) and not any(levels[depth - 1]):
             raise _blank_above(next(filter(None, values)))
@@ -373,7 +387,7 @@ def paths_of(levels: Sequence[Sequence[str]]) -> list[Path]:
         paths += [path for at, path in enumerate(open_paths) if at not in continued]
         pairs = zip(parents, values, strict=True)
         open_paths = [[*open_paths[parent], value] for parent, value in pairs if value]
-    return [*dict.fromkeys(map(path_of, filter(None, paths + open_paths)))]
+    return [*dict.fromkeys(map(_path_of, filter(None, paths + open_paths)))]
 
 
 def _parents(above: list[str], values: Sequence[str]) -> list[int]:
@@ -396,8 +410,11 @@ def _parents(above: list[str], values: Sequence[str]) -> list[int]:
     )
 
 
+# The sign between the labels of a cell ------------------------------------------------------------
+
+
 # What may stand in for the semicolon. The name of a level too often has a comma or a space in it.
-BETWEEN_LABELS, WITHIN_LEVELS = "\n|, ", "\n|"
+_BETWEEN_LABELS, _WITHIN_LEVELS = "\n|, ", "\n|"
 
 _USUAL, _NONE = ";", "none"
 _NEARLY_ALL = 0.9
@@ -406,38 +423,38 @@ _SPELLINGS = {name: sign for sign, name in _NAMES.items()} | {r"\n": "\n", r"\t"
 _IDENTIFIER = re.compile(r"\d|\w[._:]\w")  # within `12`, `GO:0005634` and `cs.LG`
 
 
-class Sign:
-    """The sign that was asked for, or else the one that the cells show.
+class LabelSeparator:
+    """Splits cells into labels, at the sign that was asked for or the one that the cells show.
 
     Attributes:
-        to_keep: what a model must know to read further files alike; None for nothing.
+        sign: what a model must save to read further files alike; None for nothing.
     """
 
     def __init__(self, asked: str | None, is_node: IsNode) -> None:
-        self.to_keep = None if asked is None else _SPELLINGS.get(asked, asked)
+        self.sign = None if asked is None else _SPELLINGS.get(asked, asked)
         self._is_node = is_node
-        self._is_open = self._may_warn = asked is None
+        self._is_undecided = self._may_warn = asked is None
 
     @property
     def is_off(self) -> bool:
         """Whether each cell is one label, whatever it holds."""
-        return self.to_keep == _NONE
+        return self.sign == _NONE
 
     def split(self, cell: str) -> list[str]:
         """What stands between the signs, blanks included. The name of a node stays whole."""
-        sign = self.to_keep or _USUAL
+        sign = self.sign or _USUAL
         if self.is_off or sign not in cell or self._is_node(cell):
             return [cell]
         return [*map(trimmed, cell.split(sign))]
 
     def describe(self) -> str:
-        """In a few words; nothing for the usual one."""
-        if self.to_keep in (None, _USUAL):
+        """How cells are split, in a few words; nothing for the usual semicolon."""
+        if self.sign in (None, _USUAL):
             return ""
-        return "unsplit" if self.is_off else f"with {self.to_keep!r} between them"
+        return "unsplit" if self.is_off else f"with {self.sign!r} between them"
 
-    def settle(self, rows: Sequence[Sequence[Any]], places: Sequence[str], signs: str) -> None:
-        """The first rows that have a sign settle it, so that a cell means the same throughout."""
+    def choose(self, rows: Sequence[Sequence[Any]], places: Sequence[str], signs: str) -> None:
+        """Chooses among `signs`, once: the first rows that have one decide for the whole file."""
         if not self._may_warn:
             return
         cells: dict[str, str] = {}  # each with its first place
@@ -445,20 +462,20 @@ class Sign:
             for cell in row:
                 if cell and isinstance(cell, str):
                     cells.setdefault(cell, place)
-        having = {sign: sum(sign in cell for cell in cells) for sign in BETWEEN_LABELS + _USUAL}
+        having = {sign: sum(sign in cell for cell in cells) for sign in _BETWEEN_LABELS + _USUAL}
         labels = dict.fromkeys(label for cell in cells for label in self.split(cell) if label)
-        verdicts = {sign: _judge_sign(labels, sign, self._is_node) for sign in signs}
-        sign = max(signs, key=lambda sign: (verdicts[sign].is_sure, bool(verdicts[sign].example)))
-        is_sure, example = verdicts[sign]
-        is_taken = self._is_open and is_sure and having[sign] > having[_USUAL]
-        if is_taken or (self._is_open and any(having[each] for each in "\n|,")):
-            self.to_keep = sign if is_taken else _USUAL
-        self._is_open &= not (self.to_keep or having[_USUAL])
+        by_sign = {sign: _evidence_from_sign(labels, sign, self._is_node) for sign in signs}
+        sign = max(signs, key=lambda sign: (by_sign[sign].is_sure, bool(by_sign[sign].example)))
+        is_sure, example = by_sign[sign]
+        is_taken = self._is_undecided and is_sure and having[sign] > having[_USUAL]
+        if is_taken or (self._is_undecided and any(having[each] for each in "\n|,")):
+            self.sign = sign if is_taken else _USUAL
+        self._is_undecided &= not (self.sign or having[_USUAL])
         # Beside semicolons, a comma is mostly within a name.
         if is_sure or (example and not (sign == "," and having[_USUAL] > having[sign])):
             self._may_warn = False
             cell = next(c for c in cells if sign in c and all(piece in c for piece in example[:3]))
-            _report(sign, cell, cells[cell], is_taken=is_taken)
+            _warn_of_sign(sign, cell, cells[cell], is_taken=is_taken)
 
 
 def asked_sign(label_separator: str | None, path_separator: str | None) -> str | None:
@@ -474,41 +491,45 @@ def pieces(cell: str, sign: str) -> list[str]:
     return [piece for part in cell.split(sign) if (piece := trimmed(part))]
 
 
-def _judge_sign(cells: Collection[str], sign: str, is_node: IsNode) -> Verdict:
+def _evidence_from_sign(cells: Collection[str], sign: str, is_node: IsNode) -> Evidence:
     """Whether a sign stands between the labels of these distinct cells."""
     groups = {cell: pieces(cell, sign) for cell in cells if sign in cell and not is_node(cell)}
     if not (several := [group for group in groups.values() if len(group) > 1]):
-        return Verdict(False)
+        return Evidence(False)
     alone = [[cell] for cell in cells if cell not in groups]
     if sign == " ":
-        return _judge_spaces(several, alone, is_node)
-    verdict = judge_pieces([*groups.values(), *alone], is_node, may_be_one_name=sign == ",")
+        return _evidence_from_spaces(several, alone, is_node)
+    evidence = _evidence_from_pieces(
+        [*groups.values(), *alone], is_node, may_be_one_name=sign == ","
+    )
     if sign == "|":  # Bars that are left are judged as a path's, and reported then.
-        return verdict if verdict.is_sure else Verdict(False)
-    if verdict.example:
-        return verdict
+        return evidence if evidence.is_sure else Evidence(False)
+    if evidence.example:
+        return evidence
     # In `Ops, EU > Budget` the comma is within the name of a parent.
     doubtful = [g for g in several if top_of_path(g[0]) or not top_of_path(g[-1])]
-    is_telling = sign == "\n" or len(doubtful) > max(1, len(cells) / 2)
-    return Verdict(False, doubtful[0] if doubtful and is_telling else ())
+    is_likely = sign == "\n" or len(doubtful) > max(1, len(cells) / 2)
+    return Evidence(False, doubtful[0] if doubtful and is_likely else ())
 
 
-def _judge_spaces(several: list[list[str]], alone: list[list[str]], is_node: IsNode) -> Verdict:
+def _evidence_from_spaces(
+    several: list[list[str]], alone: list[list[str]], is_node: IsNode
+) -> Evidence:
     """Spaces are surely between labels only if those are nodes or identifiers, and no words."""
     of_words = [g for g in several if all(word[-1].isalnum() or "://" in word for word in g)]
     if len(of_words) < _NEARLY_ALL * len(several):  # as in `Water: Leak`
-        return Verdict(False)
-    if not judge_pieces([*several, *alone], is_node).is_sure:
-        return Verdict(False)
+        return Evidence(False)
+    if not _evidence_from_pieces([*several, *alone], is_node).is_sure:
+        return Evidence(False)
     sure = [g for g in several if all(is_node(word) or _IDENTIFIER.search(word) for word in g)]
     if len(sure) >= _NEARLY_ALL * len(several):
-        return Verdict(True, sure[0])
+        return Evidence(True, sure[0])
     # Names have more words than there are names, but a few tags make many combinations.
     are_tags = len({word for group in several for word in group}) < len(several)
-    return Verdict(False, several[0] if are_tags else ())
+    return Evidence(False, several[0] if are_tags else ())
 
 
-def _report(sign: str, cell: str, place: str, *, is_taken: bool) -> None:
+def _warn_of_sign(sign: str, cell: str, place: str, *, is_taken: bool) -> None:
     name = _NAMES[sign]
     if is_taken:
         warn(
@@ -522,66 +543,75 @@ def _report(sign: str, cell: str, place: str, *, is_taken: bool) -> None:
         )
 
 
+# What the cells as a whole show about how to read them --------------------------------------------
+
+
 Groups = Collection[Sequence[str]]  # the pieces of each distinct cell, or the cells of each row
 
-ON = {*"1 1.0 1,0 +1 true t yes y x ✓ ✔ wahr vrai verdadero ja oui".split()}
-OFF = {"", *"0 0.0 0,0 -1 -1.0 - false f no n falsch faux falso nein non nan na null".split()}
+_ON = {*"1 1.0 1,0 +1 true t yes y x ✓ ✔ wahr vrai verdadero ja oui".split()}
+_OFF = {"", *"0 0.0 0,0 -1 -1.0 - false f no n falsch faux falso nein non nan na null".split()}
 
 _LEVEL = re.compile(r"level|lvl|tier|depth|^sub|parent|^l[\W_]?\d+$", re.IGNORECASE)
 _NUMBERED_LABEL = re.compile(r"(?:label|tag|topic|keyword|subject|code)s?[\W_]*\d+", re.IGNORECASE)
 _LISTS_TO_SHOW_A_TREE = 5
 
 
-def judge_pieces(groups: Groups, is_node: IsNode, *, may_be_one_name: bool = False) -> Verdict:
-    """Whether the pieces of cells are several labels, and not one path or one name."""
+def _evidence_from_pieces(
+    groups: Groups, is_node: IsNode, *, may_be_one_name: bool = False
+) -> Evidence:
+    """Whether the pieces of cells are several labels, and not one path or one name.
+
+    The main clue is position. A piece of a name or a path keeps its place, but a label comes now
+    first, now later, and now alone.
+    """
     positions, neighbours = collections.defaultdict(set), collections.defaultdict(set)
     for group in groups:
         for position, piece in enumerate(group):
             before = group[position - 1] if position else ""
             if piece != before:  # A child may be named like its parent.
-                positions[_family(piece)].add(position)
+                positions[_top_name(piece)].add(position)
                 neighbours[piece].add(before)
 
     def is_label(piece: str) -> bool:
         if is_node(piece) or is_unmistakable(piece) or "://" in piece:
             return True
         is_whole_path = not may_be_one_name and top_of_path(piece) is not None
-        return is_whole_path or len(positions[_family(piece)]) > 1
+        return is_whole_path or len(positions[_top_name(piece)]) > 1
 
     several = [group for group in groups if len(group) > 1]
     later = [is_label(piece) for group in several for piece in group[1:]]
     # The start of a name, as in `Health, Beauty`, is mostly seen nowhere else.
-    families = collections.Counter(family for g in groups for family in {*map(_family, g)})
-    first = [is_label(group[0]) or families[_family(group[0])] > 1 for group in several]
+    tops = collections.Counter(top for g in groups for top in {*map(_top_name, g)})
+    first = [is_label(group[0]) or tops[_top_name(group[0])] > 1 for group in several]
     if sum(later) > len(later) / 2 and (not may_be_one_name or sum(first) >= len(first) / 2):
-        return Verdict(True, several[0])
+        return Evidence(True, several[0])
     loose = [g for g in several if any(is_label(p) or len(neighbours[p]) > 1 for p in g[1:])]
-    return Verdict(False, loose[0] if len(loose) > len(several) / 4 else ())
+    return Evidence(False, loose[0] if len(loose) > len(several) / 4 else ())
 
 
-def form_of_tuples(groups: Groups) -> tuple[str, bool]:
+def _form_of_tuples(groups: Groups) -> tuple[str, bool]:
     """Whether tuples hold `levels` or `labels`, and whether surely."""
     tops = [group[0] for group in groups if len(group) > 1]
-    if tops and judge_pieces(groups, lambda _: False).is_sure:
+    if tops and _evidence_from_pieces(groups, lambda _: False).is_sure:
         return "labels", False
     return "levels", not tops or len(set(tops)) < len(tops)
 
 
-def lists_seem_paths(groups: Groups, is_node: IsNode) -> bool:
+def _lists_seem_paths(groups: Groups, is_node: IsNode) -> bool:
     """Whether the items of many lists follow each other as in a tree."""
     several = [group for group in groups if len(group) > 1]
     if len(several) < _LISTS_TO_SHOW_A_TREE or len({g[0] for g in several}) == len(several):
         return False
     # A list that spells out its ancestors, as in `['A', 'A: B']`, has whole labels.
-    return not judge_pieces(groups, is_node).example
+    return not _evidence_from_pieces(groups, is_node).example
 
 
-def form_of_columns(names: Sequence[str], rows: Groups) -> tuple[str, bool]:
+def _form_of_columns(names: Sequence[str], rows: Groups) -> tuple[str, bool]:
     """What several label columns are, from their names and distinct rows, and whether surely."""
     if sum(bool(_LEVEL.search(name)) for name in names) >= max(len(names) - 1, 2):
         return "levels", True
     filled = [normal(cell) for row in rows for cell in row if cell]
-    if sum(cell in ON or cell in OFF for cell in filled) >= 0.9 * len(filled):
+    if sum(cell in _ON or cell in _OFF for cell in filled) >= 0.9 * len(filled):
         return "indicators", False
     links = {
         (depth, parent, child)
@@ -589,9 +619,9 @@ def form_of_columns(names: Sequence[str], rows: Groups) -> tuple[str, bool]:
         for depth, (parent, child) in enumerate(itertools.pairwise(row))
         if child and not (parent and normal(child).startswith(normal(parent)))
     }
-    firsts = {_family(row[0]) for row in rows if row[0]}
+    firsts = {_top_name(row[0]) for row in rows if row[0]}
     # Classes are often numbered afresh at each level.
-    moved = sum(_family(child) in firsts and not child.isdecimal() for _, _, child in links)
+    moved = sum(_top_name(child) in firsts and not child.isdecimal() for _, _, child in links)
     if moved > len(links) / 2:
         return "labels", False
     if links and all(map(_NUMBERED_LABEL.fullmatch, names)):
@@ -601,6 +631,58 @@ def form_of_columns(names: Sequence[str], rows: Groups) -> tuple[str, bool]:
     return "levels", moved <= len(links) / 5
 
 
-def _family(label: str) -> str:
-    """What a label has in common with its relatives: the first name of its path."""
+def _top_name(label: str) -> str:
+    """The normal form of the first name on a label's path."""
     return top_of_path(label) or normal(label)
+
+
+# The column `Anomaly` of NASA's ASRS reports ------------------------------------------------------
+
+# The export joins a major and a minor class with a mere space, so the majors must be known.
+_MAJORS = (
+    "Aircraft Equipment Problem",
+    "Airspace Violation",
+    "ATC Issue",
+    "Conflict",
+    "Deviation - Altitude",
+    "Deviation - Speed",
+    "Deviation - Track / Heading",
+    "Deviation / Discrepancy - Procedural",
+    "Flight Deck / Cabin / Aircraft Event",
+    "Ground Event / Encounter",
+    "Ground Excursion",
+    "Ground Incursion",
+    "Inflight Event / Encounter",
+    "No Specific Anomaly Occurred",
+    "Other",
+)
+_RENAMED = {"Deviation - Procedural": "Deviation / Discrepancy - Procedural"}
+_MAJOR_SPELLINGS = {name.casefold(): _RENAMED.get(name, name) for name in (*_MAJORS, *_RENAMED)}
+_ANOMALY = re.compile(rf"({'|'.join(map(re.escape, _MAJOR_SPELLINGS))})(?::? (.*))?", re.IGNORECASE)
+# Commas are exported as semicolons, which also separate the labels.
+_LOST_COMMA = re.compile(r"(Ground Conflict); ?(?=Critical|Less Severe)", re.IGNORECASE)
+
+
+def are_anomalies(cells: Sequence[object]) -> bool:
+    """Whether most cells start with a major class, as when an export was saved in another form."""
+    filled = [cell for cell in cells if cell]
+    starts = (isinstance(cell, str) and _ANOMALY.match(cell) for cell in filled)
+    return 2 * sum(map(bool, starts)) > len(filled)
+
+
+def split_anomalies(cell: str) -> list[Label]:
+    """The (major, minor) paths in a cell. What follows `Other` is free text, even semicolons."""
+    return [*_anomalies(cell)]
+
+
+@functools.lru_cache(maxsize=1 << 13)  # Most cells recur.
+def _anomalies(cell: str) -> tuple[Label, ...]:
+    labels: list[Label] = []
+    cell = " ".join(cell.replace("–", "-").split())  # word processors make dashes of hyphens
+    for piece in _LOST_COMMA.sub(r"\1, ", cell).split(";"):
+        if match := _ANOMALY.fullmatch(piece.strip()):
+            major, minor = _MAJOR_SPELLINGS[match[1].casefold()], match[2]
+            labels.append((major, minor) if minor and major != "Other" else (major,))
+        elif piece.strip() and labels[-1:] != [("Other",)]:
+            labels.append(piece.strip())
+    return tuple(labels)

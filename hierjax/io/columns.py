@@ -1,12 +1,12 @@
-"""What a reader of examples is asked: which columns to read, and how."""
+"""Which columns of a table hold the text, the labels and the id: as asked, or as guessed."""
 
 import dataclasses
+import re
 from collections.abc import Hashable, Sequence
 from typing import Any
 
 from hierjax.errors import HierjaxError, listing, warn
 from hierjax.hierarchy.named import Hierarchy
-from hierjax.io import guesses
 from hierjax.io.frame import fold
 
 ALL = ["*"]  # as features: every column but the labels and the id
@@ -62,11 +62,11 @@ class Columns:
     decimal: str | None = None
 
     def within(self, tree: Hierarchy | None) -> "Columns":
-        """For labels that are the nodes of a given taxonomy, if there is one."""
+        """A copy for labels that are the nodes of `tree`, if there is one."""
         return dataclasses.replace(self, nodes=tree.ids, node_names=tree.names) if tree else self
 
     def after(self, trained: "Columns") -> "Columns":
-        """For further rows, which are read as those of training were unless asked otherwise."""
+        """A copy for further rows, which are read as training's were unless asked otherwise."""
         return dataclasses.replace(
             self,
             trained=TrainedColumns(trained.text, trained.labels, trained.id, trained.features),
@@ -107,22 +107,22 @@ class Columns:
     def guess(self, header: Sequence[str]) -> dict[str, Any]:
         """The likely columns, by field, of those that were not named and have no usual name."""
 
-        def is_open(asked: Sequence[str], usual: list[Sequence[str]]) -> bool:
+        def needs_guess(asked: Sequence[str], usual: list[Sequence[str]]) -> bool:
             return not asked and all(_lacking(header, names) for names in usual if names)
 
         taken = {*map(fold, [*self.text, *self.labels, *self.features, *self.trained.features])}
         free, found = [name for name in header if fold(name) not in taken], {}
-        if self.need_labels and is_open(self.labels, self._usual_labels):
-            found["labels"] = guesses.label_columns(free)
+        if self.need_labels and needs_guess(self.labels, self._usual_labels):
+            found["labels"] = _likely_label_columns(free)
         if not (self.features or self.trained.features):
-            if is_open(self.text, self._usual_text):
-                found["text"] = guesses.text_columns(free)
-            if is_open(self.id, self._usual_id):
-                found["id"] = guesses.id_columns(free)
+            if needs_guess(self.text, self._usual_text):
+                found["text"] = _likely_text_columns(free)
+            if needs_guess(self.id, self._usual_id):
+                found["id"] = _likely_id_columns(free)
         return {field: names for field, names in found.items() if names}
 
     def settle(self, header: Sequence[str], place: str) -> "Columns":
-        """`choose` with the help of `guess`, which is reported."""
+        """The columns to read from this header, with a warning for any that had to be guessed."""
         guessed = self.guess(header)
         chosen = dataclasses.replace(self, **guessed).choose(header, place)
         if guessed.keys() - {"id"}:  # An id changes no result, and `inspect` shows it.
@@ -171,13 +171,13 @@ def _lacking(header: Sequence[str], names: Sequence[str]) -> list[str]:
 
 
 def _warn_of_unread_labels(header: Sequence[str], chosen: Columns, place: str) -> None:
-    """Such as `sublabel` beside `label`, or a new column among a model's indicators."""
+    """Warns of, say, `sublabel` beside `label`, or a new column among a model's indicators."""
     read = {*chosen.text, *chosen.features, *chosen.labels, *chosen.id, ""}
     if chosen.label_form == "indicators" and len(chosen.labels) > 1:
         places = [*map(header.index, chosen.labels)]
         likely = header[min(places) : max(places) + 2]
     else:
-        likely = guesses.relatives(header, chosen.labels)
+        likely = _related_columns(header, chosen.labels)
     if unread := [name for name in likely if name not in read]:
         warn(
             f"{place}: the labels are read from {listing(chosen.labels, most=4)}, and not from "
@@ -213,3 +213,76 @@ def _only(found: list[str], name: str, place: str) -> str:
     if len(found) > 1 and found.count(name) != 1:
         raise HierjaxError(f"{place}: {len(found)} columns are called {name!r}; rename all but one")
     return name if name in found else found[0]
+
+
+# The likely columns, where none is called `text`, `labels` or `id` --------------------------------
+
+_TITLES = "title subject headline heading titel betreff titre título titolo".split()
+_BODIES = (
+    "text texts texte texto testo tekst body content contents description abstract narrative "
+    "document doc sentence comment comments message review article question token tokens "
+    "beschreibung descripción descrizione descrição"
+).split()
+_SUMMARIES = "summary synopsis details notes note".split()
+_LABELS = (
+    "label labels category categories class classes classification tag tags topic topics "
+    "subjects target targets kategorie kategorien catégorie catégories categoría categoria"
+).split()
+_CODES = "code codes path paths cpc ipc icd mesh meshes".split()
+_UPPER_LEVELS = "department division domain family group section segment supercategory".split()
+_IDS = "id uuid no nr number ref key sku".split()
+_MEMBER = re.compile(r"(?:main ?|haupt)?((?:(?:sub(?!ject)|unter|sous) ?)*)(.*?) ?(\d?)")
+_NUMBERED = re.compile(r".*(?:cat|category|kategorie|label|class|topic|tag|level|lvl|tier)|l")
+_MOST_WORDS = 4  # A longer cell is no heading.
+
+
+def _likely_text_columns(header: Sequence[str]) -> list[str]:
+    """Any title, and the one column that is named like a text. Two such are no guess."""
+    titles, bodies = _called(header, _TITLES), _called(header, _BODIES)
+    bodies = bodies or _called(header, _SUMMARIES)
+    return [*titles, *bodies] if len(bodies) <= 1 and len(titles) <= 1 else []
+
+
+def _likely_label_columns(header: Sequence[str]) -> list[str]:
+    """A series such as `Cat1, Cat2` or `category, subcategory`, or one column named like labels."""
+    series: dict[str, dict[tuple[int, int], str]] = {}
+    for name in header:
+        if member := _in_series(name):
+            series.setdefault(member[0], {})[member[1]] = name
+    found = [[names[at] for at in sorted(names)] for names in series.values() if len(names) > 1]
+    found = found or [[name] for name in _called(header, _LABELS) or _called(header, _CODES)]
+    return found[0] if len(found) == 1 else []
+
+
+def _related_columns(header: Sequence[str], labels: Sequence[str]) -> list[str]:
+    """The columns that are named as further levels or labels beside these."""
+    stems = {member[0] for name in labels if (member := _in_series(name))}
+    found = [name for name in header if (member := _in_series(name)) and member[0] in stems]
+    is_level = len(labels) > 1 or stems == {"category"}
+    return found + [name for name in header if is_level and " ".join(_words(name)) in _UPPER_LEVELS]
+
+
+def _in_series(name: str) -> tuple[str, tuple[int, int]] | None:
+    """What a column has in common with the others of its series, and its rank among them."""
+    match = _MEMBER.fullmatch(" ".join(_words(name)))
+    if not match or not (_NUMBERED.fullmatch(match[2]) if match[3] else match[2] in _LABELS):
+        return None
+    subs = len(re.findall("sub|unter|sous", match[1]))
+    return match[2].removesuffix("s"), (subs, int(match[3] or -1))
+
+
+def _likely_id_columns(header: Sequence[str]) -> list[str]:
+    """The first column, if it is named like `ticket_id` or `Nr`. Later ones refer elsewhere."""
+    return _called([name for name in header if name][:1], _IDS)
+
+
+def _called(header: Sequence[str], usual: Sequence[str]) -> list[str]:
+    """The names that are one of the usual words, or else those that end in one."""
+    words = {name: _words(name) for name in header}
+    endings = [name for name, own in words.items() if own and own[-1] in usual]
+    return [name for name in endings if len(words[name]) == 1] or endings
+
+
+def _words(name: str) -> list[str]:
+    words = re.findall(r"[^\W_]+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:200])))
+    return words if len(words) <= _MOST_WORDS else []

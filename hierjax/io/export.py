@@ -31,12 +31,12 @@ def defused(cell: object) -> str:
 
 
 def print_delimited(stream: IO[str] | codecs.StreamWriter, rows: Rows, **dialect: Any) -> None:
-    """CSV, in a dialect as `csv.writer` takes it."""
+    """Writes rows as CSV, in a dialect as `csv.writer` takes it."""
     csv.writer(stream, **dialect).writerows(map(defused, row) for row in rows)
 
 
 def write_delimited(file: BinaryIO, rows: Rows, delimiter: str) -> None:
-    """With a byte order mark, without which Excel does not read UTF-8."""
+    """Writes rows as UTF-8 CSV with a byte order mark, without which Excel misreads it."""
     print_delimited(codecs.getwriter("utf-8-sig")(file), rows, delimiter=delimiter)
 
 
@@ -50,7 +50,7 @@ def check_sheet_rows(path: str, rows: int) -> None:
 
 
 def write_workbook(file: BinaryIO, rows: Rows, path: str) -> None:
-    """One sheet, whose first row is a header. The path is for messages."""
+    """Writes rows as an xlsx file with one sheet. The first is a header. `path` is for messages."""
     import xlsxwriter  # only a workbook needs it
 
     # In memory, since the library would otherwise leave temporary files after a failure.

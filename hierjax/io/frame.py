@@ -1,4 +1,4 @@
-"""Named columns of measurements and categories, as they were read."""
+"""A table of features: named columns of numbers and categories, and how cells become numbers."""
 
 import contextlib
 import dataclasses
@@ -11,14 +11,14 @@ from typing import Any, Self
 import numpy as np
 
 from hierjax.engine.inputs import LARGEST_VALUE
-from hierjax.errors import HierjaxError, counted, listing, suggestion, warn
+from hierjax.errors import HierjaxError, check_choice, counted, listing, suggestion, warn
 
 _MISSING = frozenset(["", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN"])
 _TRUTH = {"true": 1.0, "false": 0.0}
-_DRESSED_NUMBER = re.compile(
+_FORMATTED_NUMBER = re.compile(
     r"[-+(]?[$€£¥]?\s?[-+]?(\d{1,3}([.,'’\s]\d{3})+|\d+)([.,]\d+)?\s?[%$€£¥]?\)?"
 )
-_PLAIN = (
+_ADVICE = (
     "write numbers plainly, as in -1234.5, or name their mark with --decimal=point or comma, and "
     "leave missing ones blank"
 )
@@ -50,7 +50,7 @@ class Frame:
     def of_rows(
         cls, names: Sequence[str], rows: Sequence[Sequence[str]], places: Sequence[str]
     ) -> Self:
-        """From each row's cells as written."""
+        """Makes a table from each row's cells as written."""
         columns = {name: as_cells(row[at] for row in rows) for at, name in enumerate(names)}
         return cls(columns, np.array(places, object))
 
@@ -104,7 +104,7 @@ class Frame:
         """A column as floats, with NaN where missing. Any other cell is an error."""
         numbers, others = _parsed(self.columns[name])
         for row in others[:1]:
-            raise HierjaxError(f"{self._cell(name, row)}, but must be a number; {_PLAIN}")
+            raise HierjaxError(f"{self._cell(name, row)}, but must be a number; {_ADVICE}")
         for row in np.flatnonzero(np.abs(numbers) >= LARGEST_VALUE)[:1]:
             raise HierjaxError(
                 f"{self._cell(name, row)}, but must be finite, and below {LARGEST_VALUE:g} in size"
@@ -116,7 +116,7 @@ class Frame:
         return np.column_stack([self.numbers(name) for name in self.columns])
 
     def typed(self) -> "Frame":
-        """With floats for each column that holds only numbers, and the others as `nominal`."""
+        """A copy with floats for each column of only numbers, and the others marked `nominal`."""
         columns, nominal = dict(self.columns), set(self.nominal)
         for name, column in self.columns.items():
             if name not in nominal:
@@ -139,8 +139,8 @@ class Frame:
     def _check_categories(self, name: str, others: np.ndarray, numbers: int) -> None:
         """Looks for signs that a column with these other cells was meant to hold numbers."""
         first = self._cell(name, others[0])
-        if all(map(_DRESSED_NUMBER.fullmatch, self.columns[name][others])):
-            raise HierjaxError(f"{first}, which may be a number or a category; {_PLAIN}")
+        if all(map(_FORMATTED_NUMBER.fullmatch, self.columns[name][others])):
+            raise HierjaxError(f"{first}, which may be a number or a category; {_ADVICE}")
         if numbers > len(others):
             warn(
                 f"{first}, so the column is read as categories, though it has "
@@ -153,7 +153,7 @@ class Frame:
 
 
 def as_cells(written: Iterable[str]) -> np.ndarray:
-    """Without outer spaces, with None where missing, and with one spelling of accents and truth."""
+    """An array of cells: trimmed, None where missing, with one spelling of accents and truth."""
     cells = [
         None if cell in _MISSING else lower if (lower := cell.lower()) in _TRUTH else cell
         for cell in (unicodedata.normalize("NFC", cell).strip() for cell in written)
@@ -181,3 +181,53 @@ def _number(cell: str | None) -> float:
     with contextlib.suppress(ValueError):
         return float(cell.replace("−", "-"))
     return _TRUTH.get(cell, math.nan)
+
+
+# Decimal commas, and marks between thousands ------------------------------------------------------
+
+_NUMBER = (
+    r"[-+−]?(?:\d*|[1-9]\d{{0,2}}(?:[{}'’ \u00a0\u202f]\d{{3}})+)(?:[{}]\d+)?(?:[eE][-+]?\d+)?"
+)
+_NUMBER_BY_MARK = {
+    "point": re.compile(_NUMBER.format(",", ".")),
+    "comma": re.compile(_NUMBER.format(".", ",")),
+}
+_SPACES = dict.fromkeys("'’ \u00a0\u202f")
+_TO_PLAIN = {
+    "point": str.maketrans(_SPACES | {",": None}),
+    "comma": str.maketrans(_SPACES | {".": None, ",": "."}),
+}
+
+
+def with_plain_numbers(frame: Frame, decimal: str | None) -> Frame:
+    """Respells each column of numbers as in 1234.5, if its decimal mark is known.
+
+    Without `decimal`, a column's own cells may show it, as 0,5 and 1,234.5 do. One that has only
+    numbers such as 1.234 follows the other columns if they have commas. What stays unknown is left
+    as it is, for `Frame.typed` to refuse.
+    """
+    if decimal is not None:
+        check_choice("--decimal", decimal, _NUMBER_BY_MARK)
+    distinct = {name: {*column} - {None} for name, column in frame.columns.items()}
+    marks = {name: _possible_marks(cells) for name, cells in distinct.items()}
+    shown = {found[0] for found in marks.values() if len(found) == 1}
+    usual = decimal or ("comma" if shown == {"comma"} else None)
+    columns = dict(frame.columns)
+    for name, cells in distinct.items():
+        mark = usual
+        if not decimal and len(marks[name]) == 1 and not _has_mixed_marks(cells):
+            mark = marks[name][0]
+        if mark is not None and mark in marks[name]:
+            plain = {cell: cell.translate(_TO_PLAIN[mark]) for cell in cells}
+            columns[name] = np.array([*map(plain.get, columns[name])], object)
+    return dataclasses.replace(frame, columns=columns)
+
+
+def _possible_marks(cells: set[str]) -> list[str]:
+    return [mark for mark, pattern in _NUMBER_BY_MARK.items() if all(map(pattern.fullmatch, cells))]
+
+
+def _has_mixed_marks(cells: set[str]) -> bool:
+    """Whether points and commas occur, but never in one cell. Either may then be a typing slip."""
+    signs = {("." in cell, "," in cell) for cell in cells}
+    return {(True, False), (False, True)} <= signs and (True, True) not in signs

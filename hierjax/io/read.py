@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -11,27 +12,41 @@ import scipy.sparse
 from hierjax.errors import HierjaxError, listing, warn
 from hierjax.hierarchy.named import Hierarchy
 from hierjax.io.columns import Columns
-from hierjax.io.corpora.read import likely_pieces, sure_pieces
+from hierjax.io.corpora.arff import looks_like_arff
+from hierjax.io.corpora.arff_labels import read_arff_corpus
+from hierjax.io.corpora.libsvm import (
+    extreme_pieces,
+    libsvm_pieces,
+    looks_like_extreme,
+    looks_like_libsvm,
+    looks_like_lshtc,
+    lshtc_pieces,
+)
+from hierjax.io.corpora.short_texts import (
+    annif_pieces,
+    fasttext_pieces,
+    looks_like_annif,
+    looks_like_fasttext,
+)
 from hierjax.io.corpus import Corpus
 from hierjax.io.files import (
     PathLike,
     Text,
     decoded,
     file_and_sheet,
+    first_lines,
     named,
     open_text,
     read_start,
     read_unpacked,
 )
 from hierjax.io.frame import Frame
-from hierjax.io.sheets import WORKBOOKS, is_workbook
+from hierjax.io.sheets import WORKBOOKS, Sheet, is_workbook, read_sheets
 from hierjax.io.tables import asrs, parquet
-from hierjax.io.tables.delimited import delimited_grid
-from hierjax.io.tables.grid import Grid, find_header, read_grid
-from hierjax.io.tables.json_rows import json_pieces, looks_like_json
-from hierjax.io.tables.plain import plain_texts
-from hierjax.io.tables.spread import SpreadRows
-from hierjax.io.tables.workbook import workbook_grid
+from hierjax.io.tables.delimited import delimited_grid, plain_texts
+from hierjax.io.tables.examples import SpreadRows
+from hierjax.io.tables.grid import HEADER_WITHIN, Grid, Header, Record, find_header, read_grid
+from hierjax.io.tables.json import json_pieces, looks_like_json
 from hierjax.io.taxonomies.read import is_taxonomy
 from hierjax.labels.space import Taxonomy
 
@@ -160,3 +175,69 @@ def declared_taxonomy(corpus: Corpus) -> Taxonomy | None:
 
 def _links(tree: Hierarchy) -> set[Any]:
     return {*tree.ids, *((tree.ids[up], tree.ids[down]) for up, down in np.transpose(tree.edges))}
+
+
+_SURE_FORMS = (
+    (looks_like_extreme, extreme_pieces),
+    (looks_like_lshtc, lshtc_pieces),
+    (looks_like_annif, annif_pieces),
+    (looks_like_fasttext, fasttext_pieces),
+)
+
+
+def sure_pieces(
+    text: Text, path: str, columns: Columns, size: int | None
+) -> Iterator[Corpus] | None:
+    """The rows, if the file's start or name settles its form. To be tried before tables."""
+    if looks_like_arff(text.head) or re.search(r"\.arff(\.\w+)?$", path):
+        if size is not None:
+            raise HierjaxError(f"{path}: an ARFF file cannot be streamed; leave out --stream")
+        return iter([read_arff_corpus(text.head, path, columns)])
+    if re.match(r'\s*+(\[\s*+)?\{\s*+"', text.head):  # JSON, whose texts may hold anything
+        return None
+    lines = first_lines(text.head)
+    return next((read(text, path, size) for fits, read in _SURE_FORMS if fits(lines)), None)
+
+
+def likely_pieces(
+    text: Text, path: str, columns: Columns, size: int | None
+) -> Iterator[Corpus] | None:
+    """The rows, if the file resembles LIBSVM. To be tried where no table's header is found."""
+    if looks_like_libsvm(first_lines(text.head)) or re.search(r"\.(lib)?svm(\.\w+)?$", path):
+        return libsvm_pieces(text, path, size)
+    return None
+
+
+def workbook_grid(content: bytes, path: str, columns: Columns) -> Grid:
+    """The sheet that was asked for, or else the first with the fewest guessed columns."""
+    sheets = read_sheets(content, path, columns.sheet)
+    fitting, problems = [], []
+    for sheet in sheets:
+        grid = _as_grid(sheet, path)
+        try:
+            is_export = any(map(asrs.is_asrs, grid.headers))
+            guessed = {} if is_export else columns.guess(find_header(grid, columns).names)
+            fitting.append((len(guessed.keys() - {"id"}), sheet.name, grid))
+        except HierjaxError as error:
+            problems.append(error)
+    if not fitting:
+        others = listing(sheet.name for sheet in sheets[1:])
+        raise HierjaxError(f"{problems[0]}{f'. Nor has {others}; see --sheet' * bool(others)}")
+    (_, first, grid), *rest = sorted(fitting, key=lambda found: found[0])
+    if rest:
+        left = listing(name for _, name, _ in rest)
+        warn(f"{path}: read the sheet {first!r}, and not {left}; choose with --sheet")
+    return grid
+
+
+def _as_grid(sheet: Sheet, path: str) -> Grid:
+    filled = [number for number, cells in enumerate(sheet.rows, 1) if any(cells)]
+    headers = [
+        Header("", number, number, [cell.strip() for cell in sheet.rows[number - 1]])
+        for number in filled[:HEADER_WITHIN]
+    ]
+
+    def records(header: Header) -> Iterator[Record]:
+        return enumerate(sheet.rows[header.line : filled[-1]], header.line + 1)
+
+    return Grid(f"{path}, sheet {sheet.name!r}", headers, records, filled[-1], "row")

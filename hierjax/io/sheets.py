@@ -4,12 +4,24 @@ import contextlib
 import csv
 import datetime
 import io
-from collections.abc import Iterator
+import re
+import zipfile
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from hierjax.errors import HierjaxError, listing
-from hierjax.io.sheet_sizes import check_size
-from hierjax.io.unpacking import ZIP, is_zipped_workbook
+from hierjax import limits
+from hierjax.errors import HierjaxError, listing, warn
+from hierjax.io.files import (
+    ZIP,
+    PathLike,
+    check_unpacked,
+    decoded,
+    file_and_sheet,
+    is_zipped_workbook,
+    named,
+    read_unpacked,
+    unpacking_errors,
+)
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 WORKBOOKS = ZIP, _OLD_EXCEL  # how they start
@@ -37,8 +49,8 @@ def read_sheets(content: bytes, path: str, wanted: str | None = None) -> list[Sh
     import python_calamine as calamine
 
     if content.startswith(ZIP):
-        check_size(content, path)
-    with _damage(path):
+        _check_size(content, path)
+    with _workbook_errors(path):
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         names = [_named(book.sheet_names, wanted, path)] if wanted else []
         names = names or [
@@ -53,10 +65,18 @@ def read_sheets(content: bytes, path: str, wanted: str | None = None) -> list[Sh
     return sheets
 
 
-def as_tabs(sheet: Sheet) -> str:
-    """The sheet as a text with tabs."""
+def read_text_or_sheet(path: PathLike, encoding: str | None = None) -> str:
+    """A file's text. That of a workbook is one sheet, with tabs between its cells."""
+    path, wanted = file_and_sheet(named(path))
+    content = read_unpacked(path)
+    if not is_workbook(content, path):
+        return decoded(content, path, encoding)
+    first, *others = read_sheets(content, path, wanted)
+    if others:
+        left = listing(sheet.name for sheet in others)
+        warn(f"{path}: read the sheet {first.name!r}, and not {left}; choose as in {path}#2")
     text = io.StringIO()
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(sheet.rows)
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(first.rows)
     return text.getvalue()
 
 
@@ -93,10 +113,117 @@ def _shown(value: Any) -> str:
 
 
 @contextlib.contextmanager
-def _damage(path: str) -> Iterator[None]:
+def _workbook_errors(path: str) -> Iterator[None]:
     try:
         yield
     except (HierjaxError, KeyboardInterrupt, MemoryError):
         raise
     except BaseException as error:  # A panic in the library is no `Exception`.
         raise HierjaxError(f"{path}: cannot be read as a workbook: {error}") from None
+
+
+# Refusing a small workbook that would fill memory -------------------------------------------------
+
+_BLOCK = 1 << 20
+_EXCEL_CELL = re.compile(
+    rb"""<(?:\w{1,20}:)?c\b[^<>]*?\sr=["']([A-Za-z]+)(\d{1,10})[^<>]*(?<!/)>"""
+)
+_STRINGS = "xl/sharedStrings.xml"
+_SHARED_CELL = re.compile(rb"""\st=["']s["'][^<>]{0,200}+>\s*+<(?:\w{1,20}:)?v>\s*+(\d{1,10})""")
+_TAG = re.compile(rb"<([^\s<>]++)([^<>]*+)>([^<]*+)")  # its name, attributes, and the text after it
+_REPEATS = re.compile(rb"""(?:-repeated|text:c)\s*+=\s*+["']\+?0*+(\d{1,19})""")
+
+
+class _Extent(NamedTuple):
+    """How far a sheet's filled cells reach, how many are stored, and the bytes that repeats add."""
+
+    height: int
+    width: int
+    stored: int
+    repeated: int = 0
+
+
+def _check_size(content: bytes, path: str) -> None:
+    """Raises if an xlsx or ods file is past the limits.
+
+    The library that reads workbooks unpacks whatever it is given, sets aside room for every blank
+    cell, and ends the process if it finds none. So the XML is measured first.
+    """
+    blanks = 0
+    with unpacking_errors(path), zipfile.ZipFile(io.BytesIO(content)) as archive:
+        size = sum(part.file_size for part in archive.infolist())
+        check_unpacked(path, size, len(content))
+        check_unpacked(path, _shared_bytes(archive), len(content))
+        for part in archive.infolist():
+            measure = (
+                _measure_open_document if part.filename.lower() == "content.xml" else _measure_excel
+            )
+            height, width, stored, repeated = measure(_whole_tags(_part(archive, part)))
+            blanks += max(height * width - limits.BLANKS_FOR_A_CELL * stored, 0)
+            if blanks > limits.BLANK_CELLS:
+                raise HierjaxError(
+                    f"{path}: a sheet spans {height:,} rows and {width:,} columns, nearly all "
+                    "blank or repeated, which is past the limit; delete the cells that lie far out"
+                )
+            check_unpacked(path, size + repeated, len(content))
+
+
+def _shared_bytes(archive: zipfile.ZipFile) -> int:
+    """Excel stores a text once, and the library copies it into each cell that has it."""
+    if _STRINGS not in archive.namelist():
+        return 0
+    strings = b"".join(_part(archive, _STRINGS))
+    lengths = [*map(len, re.split(rb"</(?:\w{1,20}:)?si>", strings))]
+    blocks = (
+        block for name in {*archive.namelist()} - {_STRINGS} for block in _part(archive, name)
+    )
+    numbers = (int(number) for block in blocks for number in _SHARED_CELL.findall(block))
+    return sum(lengths[number] for number in numbers if number < len(lengths))
+
+
+def _part(archive: zipfile.ZipFile, part: str | zipfile.ZipInfo) -> Iterator[bytes]:
+    with archive.open(part) as file:  # which checks that the size is the stated one
+        yield from iter(lambda: file.read(_BLOCK), b"")
+
+
+def _whole_tags(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """Pieces of XML that do not end within a tag."""
+    rest = b""
+    for block in blocks:
+        whole, sign, rest = (rest[-_BLOCK:] + block).rpartition(b">")
+        yield whole + sign
+
+
+def _measure_excel(blocks: Iterable[bytes]) -> _Extent:
+    """Each cell has an address, such as B7."""
+    height, width, stored = 0, 0, 0
+    for cells in filter(None, map(_EXCEL_CELL.findall, blocks)):
+        columns, rows = map(set, zip(*cells, strict=True))
+        height, width = max(height, *map(int, rows)), max(width, *map(_column_number, columns))
+        stored += len(cells)
+    return _Extent(height, width, stored)
+
+
+def _column_number(letters: bytes) -> int:
+    return sum(26**at * (letter - 64) for at, letter in enumerate(letters[:7].upper()[::-1]))
+
+
+def _measure_open_document(blocks: Iterable[bytes]) -> _Extent:
+    """Rows, cells and spaces say how often they repeat. The sheets are measured as one."""
+    height = width = stored = repeated = top = row = column = 0
+    rows = columns = 1  # how often the present row and cell repeat
+    for name, attributes, text in (tag for block in blocks for tag in _TAG.findall(block)):
+        times = int(found[1]) if (found := _REPEATS.search(attributes)) else 1
+        if name == b"table:table":
+            top, row = height, 0
+        elif name == b"table:table-row":
+            row, column, rows, columns = row + times, 0, times, 1
+        elif name in (b"table:table-cell", b"table:covered-table-cell"):
+            column, columns = column + times, times
+            if b"value" in attributes:
+                height, width, stored = max(height, top + row), max(width, column), stored + 1
+                repeated += (rows * columns - 1) * len(attributes)
+        elif name == b"text:s":
+            repeated += rows * columns * times
+        repeated += (rows * columns - 1) * len(text.strip())
+    return _Extent(height, width, stored, repeated)

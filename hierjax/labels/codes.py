@@ -76,7 +76,7 @@ _SCHEMES: dict[str, Callable[[str], Steps]] = {
     "mesh": _mesh,
     "atc": _drug,
 }
-_OTHER_NAMES = {"cpc": "ipc", "icd10": "icd"}
+_SCHEME_ALIASES = {"cpc": "ipc", "icd10": "icd"}
 # `E11` and `C151` are Reuters topics too, and `250.01` is a number, so those prove nothing.
 _UNMISTAKABLE = {
     "mesh": re.compile(r"[A-Z]\d\d(?:\.\d{3})++"),
@@ -93,14 +93,14 @@ def asked_scheme(codes: str | Sequence[int]) -> str:
     text = ",".join(map(str, codes)) if is_several else str(codes)
     name = text.lower().replace(" ", "")
     name = name.replace("icd-", "icd")
-    if (name := _OTHER_NAMES.get(name, name)) in _SCHEMES:
+    if (name := _SCHEME_ALIASES.get(name, name)) in _SCHEMES:
         return name
     if re.fullmatch(r"[1-9]\d{0,3}(?:,[1-9]\d{0,3})*", name, re.ASCII):
         lengths = [*map(int, name.split(","))]
         if lengths == sorted(set(lengths)):
             return name
     raise HierjaxError(
-        f"codes must be one of {listing(sorted([*_SCHEMES, *_OTHER_NAMES]))}, 'none', or rising "
+        f"codes must be one of {listing(sorted([*_SCHEMES, *_SCHEME_ALIASES]))}, 'none', or rising "
         f"lengths such as 1,3,4; got {codes!r}"
     )
 

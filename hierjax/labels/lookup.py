@@ -1,4 +1,4 @@
-"""Finding a node by any of the ways in which it may be written."""
+"""Finding a node by any way of writing it, and so letting metrics and losses take labels."""
 
 import collections
 import dataclasses
@@ -116,22 +116,7 @@ def _spellings(name: Hashable) -> list[str]:
     return [plain, f"<{plain}>"]
 
 
-def takes_labels(function: Callable[..., Result]) -> Callable[..., Result]:
-    """`passes_labels` for a loss, which has a value for each row. It gets dense blocks of rows."""
-    names = _compared(function)
-
-    @functools.wraps(function)
-    def by_blocks(tree: Graph, **options: Any) -> Any:
-        if not options.keys() >= {*names}:
-            return function(tree, **options)  # which says what is missing
-        pairs = (
-            dict(zip(names, block, strict=False))
-            for block in blocks(tree, *map(options.get, names))
-        )
-        values: list[Any] = [finished(function(tree, **options | pair)) for pair in pairs]
-        return values[0] if len(values) == 1 else jnp.concatenate(values)
-
-    return passes_labels(by_blocks)
+# Labels as the arguments of metrics and losses ----------------------------------------------------
 
 
 def passes_labels(function: Callable[..., Result]) -> Callable[..., Result]:
@@ -154,6 +139,27 @@ def passes_labels(function: Callable[..., Result]) -> Callable[..., Result]:
         return function(tree, **options)
 
     return with_arrays
+
+
+def takes_labels(function: Callable[..., Result]) -> Callable[..., Result]:
+    """Lets a loss, which has a value for each row, take labels for `truth` and `predicted`.
+
+    The loss is called on dense blocks of rows, and their values are joined.
+    """
+    names = _compared(function)
+
+    @functools.wraps(function)
+    def by_blocks(tree: Graph, **options: Any) -> Any:
+        if not options.keys() >= {*names}:
+            return function(tree, **options)  # which says what is missing
+        pairs = (
+            dict(zip(names, block, strict=False))
+            for block in blocks(tree, *map(options.get, names))
+        )
+        values: list[Any] = [finished(function(tree, **options | pair)) for pair in pairs]
+        return values[0] if len(values) == 1 else jnp.concatenate(values)
+
+    return passes_labels(by_blocks)
 
 
 def _compared(function: Callable[..., Any]) -> list[str]:

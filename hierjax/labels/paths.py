@@ -18,7 +18,6 @@ from typing import NamedTuple
 
 from hierjax import limits
 from hierjax.errors import HierjaxError, listing, warn
-from hierjax.labels import codes
 from hierjax.labels import codes as schemes
 
 
@@ -93,7 +92,7 @@ def asked_separator(path_separator: str | None, codes: str | Sequence[int] | Non
 
 
 def checked_separator(separator: str) -> str:
-    """The separator, unless it names a scheme that there is not."""
+    """Returns the separator, and raises if it names an unknown scheme of codes."""
     return CODES + schemes.asked_scheme(scheme) if (scheme := scheme_of(separator)) else separator
 
 
@@ -180,6 +179,9 @@ def _ends(separator: str) -> re.Pattern[str]:
     return re.compile("|".join(filter(None, [*(patterns or [re.escape(separator)]), r"\Z"])))
 
 
+# Finding the separator from the labels as a whole -------------------------------------------------
+
+
 Places = Mapping[str, str]  # where each distinct label first occurs
 Tops = dict[str, str]  # for each label that a mark splits, its first name
 
@@ -208,8 +210,8 @@ def choose_separator(labels: Mapping[Hashable, str], asked: str | None, *, guess
         if guess and (scheme := scheme_of(asked)):
             _check_codes(places, scheme)
         return asked
-    if guess and asked is None and (scheme := codes.recognised_scheme(places)):
-        example = next(label for label in places if codes.fits(label, scheme))
+    if guess and asked is None and (scheme := schemes.recognised_scheme(places)):
+        example = next(label for label in places if schemes.fits(label, scheme))
         warn(
             f"{places[example]}: labels such as {quoted(example)} are read as {scheme} codes, each "
             f"below its prefixes; --codes={scheme} confirms that, and --codes=none turns it off"
@@ -217,15 +219,15 @@ def choose_separator(labels: Mapping[Hashable, str], asked: str | None, *, guess
         _check_codes(places, scheme)
         return CODES + scheme
     whole = {label for label in places if is_indivisible(label)}
-    usage = _Usage(
-        {t: at for t, at in places.items() if t not in whole and not codes.is_unmistakable(t)}
+    usage = _MarkUsage(
+        {t: at for t, at in places.items() if t not in whole and not schemes.is_unmistakable(t)}
     )
     separator = usage.separator() if guess else usage.commonest(_EXPECTED)
     return f"{separator}+{WHOLE}" if _tops(whole, separator) else separator
 
 
 def _check_codes(places: Places, scheme: str) -> None:
-    if not (others := [label for label in places if not codes.fits(label, scheme)]):
+    if not (others := [label for label in places if not schemes.fits(label, scheme)]):
         return
     place = places[others[0]]
     if len(others) == len(places):
@@ -233,7 +235,7 @@ def _check_codes(places: Places, scheme: str) -> None:
     warn(f"{place}: labels that are no {scheme} codes became top nodes: {_some(others)}")
 
 
-class _Usage:
+class _MarkUsage:
     """How distinct labels use each of the usual marks."""
 
     def __init__(self, labels: Places) -> None:
@@ -277,9 +279,9 @@ class _Usage:
 
     def _related(self, tops: Tops) -> int:
         """How many labels show a tree, in that they share their first name with another."""
-        families = collections.Counter({normal(label): top for label, top in tops.items()}.values())
-        families.update(families.keys() & self._normal_labels)
-        return sum(size for size in families.values() if size > 1)
+        sizes = collections.Counter({normal(label): top for label, top in tops.items()}.values())
+        sizes.update(sizes.keys() & self._normal_labels)
+        return sum(size for size in sizes.values() if size > 1)
 
     def _further(self, main: str) -> list[str]:
         """The marks that other labels surely have in its place. Doubtful ones are reported."""

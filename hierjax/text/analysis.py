@@ -1,4 +1,7 @@
-"""From a text to its terms. Saved models depend on these exact rules."""
+"""From a text to its terms: tokens in any script, replaced phrases, stems and n-grams.
+
+Saved models depend on these exact rules.
+"""
 
 import dataclasses
 import functools
@@ -11,8 +14,12 @@ import Stemmer
 
 from hierjax.errors import HierjaxError, check_choice, listing, warn
 from hierjax.io.files import PathLike
-from hierjax.io.term_lists import read_abbreviations, read_thesaurus
+from hierjax.io.lists import read_abbreviations, read_thesaurus
 
+Abbreviations = Mapping[str, str] | PathLike
+Thesaurus = Mapping[str, Sequence[str]] | PathLike
+
+_MOST_STEMS_TO_KEEP = 1 << 17
 # Scripts that put no spaces between words: Thai, Lao, Myanmar, Khmer, kana and Han.
 _UNSPACED = (
     "\u0e01-\u0e3a\u0e40-\u0e4e\u0e81-\u0ecd\u1000-\u103f\u1780-\u17d3\u3041-\u3096\u30a1-\u30fa"
@@ -34,7 +41,7 @@ def tokens(text: str) -> list[str]:
         return text.translate(_ASCII).split()
     text = unicodedata.normalize("NFKC", text).casefold().translate(_INVISIBLE)
     found = []
-    for unspaced, word in _pattern().findall(text):
+    for unspaced, word in _token_pattern().findall(text):
         if word:
             found.append(word)
         else:
@@ -43,17 +50,11 @@ def tokens(text: str) -> list[str]:
 
 
 @functools.cache
-def _pattern() -> re.Pattern[str]:
+def _token_pattern() -> re.Pattern[str]:
     # `\w` leaves out the marks, which would cut most words of Hindi or Tamil apart.
     marks = "".join(c for c in map(chr, range(0x10000)) if unicodedata.category(c)[0] == "M")
     letter = rf"[^\W{_UNSPACED}]"
     return re.compile(rf"([{_UNSPACED}]+)|({letter}+(?:[{marks}]+{letter}*)*)")
-
-
-Abbreviations = Mapping[str, str] | PathLike
-Thesaurus = Mapping[str, Sequence[str]] | PathLike
-
-_MOST_STEMS_TO_KEEP = 1 << 17
 
 
 @dataclasses.dataclass(frozen=True)
@@ -82,7 +83,7 @@ class Analysis:
         word_ngrams: int = 1,
         char_ngrams: int | Sequence[int] = (),
     ) -> Self:
-        """From the forms that users give; see `fit_tfidf`."""
+        """Checks the options as users give them, and reads any files; see `fit_tfidf`."""
         lengths = tuple(char_ngrams) if isinstance(char_ngrams, Iterable) else (char_ngrams,)
         if not all(isinstance(length, int) and length > 0 for length in lengths):
             raise HierjaxError(f"char_ngrams must be lengths, such as 3 and 4; got {char_ngrams!r}")
@@ -93,11 +94,11 @@ class Analysis:
         stem = None if stem == "none" else stem
         if stem is not None:
             check_choice("stem", stem, Stemmer.algorithms())
-        tables = _expansions(abbreviations), _merges(thesaurus)
+        tables = _expansions(abbreviations), _synonyms(thesaurus)
         return cls(*tables, stem, word_ngrams, tuple(sorted({*lengths})))
 
     def terms(self, text: str) -> list[str]:
-        """Words and runs of words, and substrings with `#` before them.
+        """The text's words and runs of words, and its substrings with `#` before them.
 
         >>> Analysis({"rwy": "run way"}, word_ngrams=2).terms("RWY 9")
         ['run', 'way', '9', 'run way', 'way 9']
@@ -160,10 +161,12 @@ def _expansions(given: Abbreviations | None) -> dict[str, str]:
     if given is None:
         return {}
     pairs = given.items() if isinstance(given, Mapping) else read_abbreviations(given)
-    return _table("abbreviations", [(short, " ".join(tokens(long))) for short, long in pairs])
+    return _phrase_table(
+        "abbreviations", [(short, " ".join(tokens(long))) for short, long in pairs]
+    )
 
 
-def _merges(given: Thesaurus | None) -> dict[str, str]:
+def _synonyms(given: Thesaurus | None) -> dict[str, str]:
     """A preferred term becomes one word, so that it is one feature."""
     if given is None:
         return {}
@@ -173,10 +176,10 @@ def _merges(given: Thesaurus | None) -> dict[str, str]:
         for preferred, others in groups
         for term in [preferred, *([others] if isinstance(others, str) else others)]
     ]
-    return _table("thesaurus", pairs)
+    return _phrase_table("thesaurus", pairs)
 
 
-def _table(name: str, pairs: list[tuple[str, str]]) -> dict[str, str]:
+def _phrase_table(name: str, pairs: list[tuple[str, str]]) -> dict[str, str]:
     table: dict[str, str] = {}
     wordless, ambiguous = [], []
     for old, new in pairs:

@@ -1,4 +1,7 @@
-"""Sentence embeddings from a pretrained encoder, on ONNX Runtime."""
+"""Sentence embeddings from a pretrained encoder, on ONNX Runtime.
+
+The encoder's files lie in a folder, or come from the Hugging Face Hub.
+"""
 
 import dataclasses
 import functools
@@ -16,6 +19,8 @@ import tqdm
 from hierjax.errors import HierjaxError, listing
 from hierjax.text.tfidf import unit_rows
 
+_GRAPHS = ("onnx/model.onnx", "model.onnx")
+_CONFIGS = ("1_Pooling/config.json", "sentence_bert_config.json", "tokenizer_config.json")
 _TEXTS_AT_ONCE = 16
 _USUAL_LENGTH = 512
 # From the vectors of one text's tokens, without padding.
@@ -40,13 +45,13 @@ class Embedder:
 
     @classmethod
     def named(cls, name: Any) -> Self:
-        """With the settings that the encoder's own files give."""
+        """Opens the encoder with this name or folder, with the settings that its files give."""
         if not isinstance(name, str | os.PathLike) or not str(name):
             raise HierjaxError(f"encoder must be a Hugging Face name or a folder; got {name!r}")
         name = str(Path(name).resolve() if Path(name).is_dir() else name)
         tokenizer, graph = locate(name)
         folder = tokenizer.parent
-        config = read_config(folder / "1_Pooling" / "config.json")
+        config = _read_config(folder / "1_Pooling" / "config.json")
         modes = [
             key.removeprefix("pooling_mode_")
             for key, is_on in config.items()
@@ -57,17 +62,17 @@ class Embedder:
                 f"the encoder {name!r} pools by {listing(modes)}, but must by one of "
                 f"{listing(POOLINGS)}"
             )
-        stated = read_config(folder / "tokenizer_config.json").get("model_max_length")
+        stated = _read_config(folder / "tokenizer_config.json").get("model_max_length")
         length = (
-            read_config(folder / "sentence_bert_config.json").get("max_seq_length")
-            or (read_config(tokenizer).get("truncation") or {}).get("max_length")
+            _read_config(folder / "sentence_bert_config.json").get("max_seq_length")
+            or (_read_config(tokenizer).get("truncation") or {}).get("max_length")
             or min(stated or _USUAL_LENGTH, _USUAL_LENGTH)
         )
-        draft = cls(name, modes[0], int(length), 0, checksums(tokenizer, graph))
-        return dataclasses.replace(draft, size=len(draft._pooled(["a"])[0]))
+        unsized = cls(name, modes[0], int(length), 0, _checksums(tokenizer, graph))
+        return dataclasses.replace(unsized, size=len(unsized._pooled(["a"])[0]))
 
     def transform(self, texts: Sequence[str]) -> np.ndarray:
-        """float32[m, size], with rows of length 1. A blank text is all zeros."""
+        """The embeddings, float32[m, size], with rows of length 1. A blank text is all zeros."""
         x = np.zeros((len(texts), self.size), np.float32)
         order = [row for row, text in enumerate(texts) if text.strip()]
         order.sort(key=lambda row: -len(texts[row]))  # so that batches need little padding
@@ -104,7 +109,7 @@ class Embedder:
 
     @functools.cached_property
     def _loaded(self) -> tuple[Any, Any]:
-        runtime, tokenizers = imported("onnxruntime"), imported("tokenizers")
+        runtime, tokenizers = _import_extra("onnxruntime"), _import_extra("tokenizers")
         vocabulary, graph = self._files()
         try:
             tokenizer = tokenizers.Tokenizer.from_file(str(vocabulary))
@@ -120,7 +125,7 @@ class Embedder:
         return tokenizer, session
 
     def _files(self) -> tuple[Path, Path]:
-        """Those in $HIERJAX_ENCODER if they are the right ones, or else those of the name."""
+        """The files in $HIERJAX_ENCODER if their checksums match, or else those of the name."""
         problems = []
         for name in filter(None, [os.environ.get("HIERJAX_ENCODER"), self.name]):
             try:
@@ -128,7 +133,7 @@ class Embedder:
             except HierjaxError as error:
                 problems.append(str(error))
                 continue
-            found = checksums(*files)
+            found = _checksums(*files)
             if not (changed := [file for file in found if found[file] != self.sha256[file]]):
                 return files
             problems.append(f"{listing(changed)} of the encoder {name!r} differs from training's")
@@ -138,23 +143,11 @@ class Embedder:
         )
 
 
-_GRAPHS = ("onnx/model.onnx", "model.onnx")
-_CONFIGS = ("1_Pooling/config.json", "sentence_bert_config.json", "tokenizer_config.json")
-
-
-def imported(module: str) -> Any:
-    """A module of the optional extra."""
-    try:
-        return importlib.import_module(module)
-    except ImportError as error:
-        raise HierjaxError(
-            f"an encoder needs hierjax's `encoder` extra ({error}); run "
-            "`pip install huggingface-hub onnxruntime tokenizers`"
-        ) from None
+# The encoder's files ------------------------------------------------------------------------------
 
 
 def locate(name: str) -> tuple[Path, Path]:
-    """The tokenizer and the ONNX graph. The network is used only if the cache lacks them."""
+    """The paths of the tokenizer and the ONNX graph. The network is used only if not cached."""
     if Path(name).is_dir():
         folder = Path(name)
     elif Path(name).is_absolute() or name.startswith("."):
@@ -173,7 +166,7 @@ def locate(name: str) -> tuple[Path, Path]:
 
 
 def _from_hub(name: str) -> Path:
-    hub = imported("huggingface_hub")
+    hub = _import_extra("huggingface_hub")
     try:
         tokenizer, *graphs = (
             hub.try_to_load_from_cache(name, file) for file in ("tokenizer.json", *_GRAPHS)
@@ -199,7 +192,7 @@ def _from_hub(name: str) -> Path:
     return folder
 
 
-def read_config(path: Path) -> dict[str, Any]:
+def _read_config(path: Path) -> dict[str, Any]:
     """A JSON object, which is empty if there is no such file."""
     try:
         config = json.loads(path.read_bytes()) if path.is_file() else {}
@@ -210,10 +203,21 @@ def read_config(path: Path) -> dict[str, Any]:
     return config
 
 
-def checksums(tokenizer: Path, graph: Path) -> dict[str, str]:
-    """The SHA-256 of each, under a name that does not depend on where it lies."""
+def _checksums(tokenizer: Path, graph: Path) -> dict[str, str]:
+    """The SHA-256 of each file, under a name that does not depend on where it lies."""
     found = {}
     for name, path in {"tokenizer.json": tokenizer, "model.onnx": graph}.items():
         with path.open("rb") as file:
             found[name] = hashlib.file_digest(file, "sha256").hexdigest()
     return found
+
+
+def _import_extra(module: str) -> Any:
+    """A module of the optional extra."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise HierjaxError(
+            f"an encoder needs hierjax's `encoder` extra ({error}); run "
+            "`pip install huggingface-hub onnxruntime tokenizers`"
+        ) from None

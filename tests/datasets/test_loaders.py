@@ -15,7 +15,8 @@ from sklearn.preprocessing import StandardScaler
 
 import hierjax.datasets
 from hierjax import HierjaxError, HierjaxWarning
-from hierjax.datasets import load, load_dataset, scaling
+from hierjax.datasets import load, load_dataset
+from hierjax.datasets.dataset import standardised
 from tests.datasets.corpora import (
     CLOSED,
     TOPICS,
@@ -216,7 +217,7 @@ def test_scaling_agrees_with_scikit_learn(monkeypatch):
     x[train, 3:] = 0.1, np.nan
     filled = SimpleImputer().fit(x[train, :3]).transform(x[:, :3])
     expected = StandardScaler().fit(filled[train]).transform(filled) / np.sqrt(3)
-    found = scaling.standardised(x, train).toarray()
+    found = standardised(x, train).toarray()
     np.testing.assert_allclose(found, np.c_[expected, np.zeros((90, 2))], atol=1e-6)
 
 

@@ -14,9 +14,9 @@ import pyarrow.parquet  # noqa: F401
 
 from hierjax import HierjaxError
 from hierjax.io.columns import Columns
+from hierjax.io.lists import read_thesaurus
 from hierjax.io.read import read_corpus, read_pieces
 from hierjax.io.taxonomies.read import read_taxonomy
-from hierjax.io.term_lists import read_thesaurus
 
 MEMORY, SECONDS = 1 << 29, 10  # beyond what the imports took
 

@@ -3,7 +3,7 @@
 import pytest
 
 from hierjax import HierjaxWarning
-from hierjax.io.term_lists import read_abbreviations, read_thesaurus
+from hierjax.io.lists import read_abbreviations, read_thesaurus
 
 
 @pytest.mark.parametrize(

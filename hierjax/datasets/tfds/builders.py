@@ -1,6 +1,7 @@
 """The TFDS builders of the named corpora. They have the same rows, in the same order."""
 
 import abc
+import importlib.util
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,12 +10,16 @@ import numpy as np
 import tensorflow_datasets as tfds
 
 from hierjax.datasets import asrs, hpo, rcv1
-from hierjax.datasets.tfds.stand_ins import has_tensorflow
 from hierjax.errors import HierjaxError
 from hierjax.io.corpus import Corpus
 from hierjax.labels.space import LabelSpace, Taxonomy, learn_labels
 
 _ROWS_AT_ONCE = 2048
+
+
+def has_tensorflow() -> bool:
+    """Whether TensorFlow is installed. It is not imported."""
+    return importlib.util.find_spec("tensorflow") is not None
 
 
 class CorpusBuilder(tfds.core.GeneratorBasedBuilder):

@@ -1,16 +1,21 @@
 """Finding and preparing TFDS data sets in `DATA_DIR/tfds`, without TensorFlow."""
 
 import contextlib
+import io
 import re
 import shlex
 import sys
+import types
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
+import numpy as np
+import PIL.Image
 import tensorflow_datasets as tfds
 
-from hierjax.datasets.tfds.builders import CorpusBuilder
-from hierjax.datasets.tfds.stand_ins import stand_ins
+from hierjax.datasets.tfds.builders import CorpusBuilder, has_tensorflow
 from hierjax.errors import HierjaxError
 
 # The one format that TFDS both reads without TensorFlow and writes whole: in Parquet it loses rows.
@@ -46,7 +51,7 @@ def prepare(name: str, root: Path) -> Any:
     config = tfds.download.DownloadConfig(manual_dir=root, try_download_gcs=False)
     try:
         # TFDS reports its progress on standard output, where the command's results go.
-        with contextlib.redirect_stdout(sys.stderr), stand_ins(builder):
+        with contextlib.redirect_stdout(sys.stderr), _without_tensorflow(builder):
             builder.download_and_prepare(download_config=config, file_format=_FORMAT)
     except HierjaxError:
         raise
@@ -84,3 +89,45 @@ def _briefly(error: Exception) -> str:
     """TFDS puts whole examples between what failed and why."""
     lines = str(error).strip().splitlines() or [repr(error)]
     return "\n".join(lines if len(lines) <= 12 else [lines[0], "...", *lines[-2:]])
+
+
+# What TFDS needs of TensorFlow to prepare the usual data sets, done without it --------------------
+
+
+@contextlib.contextmanager
+def _without_tensorflow(builder: Any) -> Iterator[None]:
+    """Lets a builder open files and store images without TensorFlow, as trec and cifar100 do."""
+    with contextlib.ExitStack() as stack:
+        if not has_tensorflow():
+            module = vars(sys.modules[type(builder).__module__])
+            if "tf" in module:
+                files = _Partial(io=_Partial(gfile=_Partial(GFile=_open)))
+                stack.enter_context(mock.patch.dict(module, tf=files))
+            encode = tfds.features.Image.encode_example
+            stack.enter_context(
+                mock.patch.object(
+                    tfds.features.Image,
+                    "encode_example",
+                    lambda feature, image: encode(feature, _encoded(image, feature)),
+                )
+            )
+        yield
+
+
+class _Partial(types.SimpleNamespace):
+    def __getattr__(self, name: str) -> Any:
+        raise ImportError("its builder needs TensorFlow, for this step only; install that")
+
+
+def _open(name: Any, mode: str = "r") -> Any:
+    return Path(name).open(mode, encoding=None if "b" in mode else "utf-8")
+
+
+def _encoded(image: Any, feature: Any) -> Any:
+    """An array of bytes as an image file, which TFDS stores as it is."""
+    if not isinstance(image, np.ndarray) or image.dtype != np.uint8:
+        return image
+    file = io.BytesIO()
+    pixels = image[..., 0] if image.shape[2:] == (1,) else image
+    PIL.Image.fromarray(pixels).save(file, feature.encoding_format or "png", quality=95)
+    return file.getvalue()

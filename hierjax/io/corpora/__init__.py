@@ -1,1 +1,1 @@
-"""The forms in which other tools keep their corpora."""
+"""Readers of the formats in which other tools keep their corpora."""

@@ -1,14 +1,20 @@
-"""LIBSVM's multi-label form: `label,label index:value index:value`."""
+"""LIBSVM's multi-label format, `label,label index:value index:value`, and two of its variants."""
 
+import dataclasses
+import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from hierjax.errors import HierjaxError
+import numpy as np
+import scipy.sparse
+
+from hierjax import limits
+from hierjax.engine.inputs import LARGEST_VALUE
+from hierjax.errors import HierjaxError, counted, warn
 from hierjax.io.cells import Label
-from hierjax.io.corpora.lines import Line, mostly, placed_lines
-from hierjax.io.corpora.pairs import read_pairs
 from hierjax.io.corpus import Corpus, in_pieces
-from hierjax.io.files import Text
+from hierjax.io.files import Line, Text, first_lines, mostly, placed_lines
+from hierjax.labels.paths import written
 
 _FIRST_FEATURE = re.compile(r"(?:^|\s)(?:qid:\d|-?\d++:)")
 _SOME_PAIRS = re.compile(r"(?:\s*+(?:qid|\d++):[-+.\deEnaif]++)++\s*+")
@@ -73,3 +79,190 @@ def _labels(names: list[str], place: str) -> list[Label]:
                 "then index:value pairs"
             )
     return [(name,) for name in names]
+
+
+# From `index:value` pairs to a sparse matrix ------------------------------------------------------
+
+_PLAIN_PAIRS = re.compile(r"(?:\s*+[0-9]++:[-+.0-9eE]++)*+\s*+", re.ASCII)
+_BATCH = 1 << 18  # characters, whose words are in memory at once
+
+
+def read_pairs(lines: Sequence[Line]) -> scipy.sparse.csr_array:
+    """A row for each line. An index is the column, and the largest one gives the width."""
+    batches = [*map(_batch, in_pieces(lines, _BATCH, lambda line: len(line[1])))]
+    width = max(batch.shape[1] for batch in batches)
+    for batch in batches:
+        batch.resize(batch.shape[0], width)
+    return scipy.sparse.vstack(batches, format="csr")
+
+
+def _batch(lines: list[Line]) -> scipy.sparse.csr_array:
+    if (x := _all_at_once([content for _, content in lines])) is not None:
+        return x
+    rows = [_one_by_one(content, place) for place, content in lines]
+    pairs = np.array([pair for row in rows for pair in row.items()], float).reshape(-1, 2)
+    return _matrix(pairs, [*map(len, rows)])
+
+
+def _all_at_once(lines: list[str]) -> scipy.sparse.csr_array | None:
+    """None unless every pair is plain and valid."""
+    if not all(map(_PLAIN_PAIRS.fullmatch, lines)):
+        return None
+    try:
+        pairs = np.array(" ".join(lines).replace(":", " ").split(), float).reshape(-1, 2)
+    except ValueError:
+        return None
+    if np.any(pairs[:, 0] > limits.FEATURE_INDEX) or np.any(np.abs(pairs[:, 1]) >= LARGEST_VALUE):
+        return None
+    x = _matrix(pairs, [line.count(":") for line in lines])
+    return x if x.nnz == len(pairs) else None
+
+
+def _matrix(pairs: np.ndarray, sizes: list[int]) -> scipy.sparse.csr_array:
+    columns, values = pairs[:, 0].astype(np.int32), pairs[:, 1].astype(np.float32)
+    starts = np.cumsum([0, *sizes], dtype=np.int32)
+    shape = len(sizes), int(columns.max(initial=0)) + 1
+    x = scipy.sparse.csr_array((values, columns, starts), shape)
+    x.sum_duplicates()
+    return x
+
+
+def _one_by_one(line: str, place: str) -> dict[int, float]:
+    features = {}
+    for item in line.split():
+        index, _, number = item.partition(":")
+        if index == "qid":
+            continue
+        try:
+            # Python would read 1_2 as 12.
+            column, value = int(index.replace("_", "?")), float(number.replace("_", "?"))
+        except ValueError:
+            raise HierjaxError(f"{place}: {item!r:.60} is not an index:value pair") from None
+        if not 0 <= column <= limits.FEATURE_INDEX:
+            raise HierjaxError(
+                f"{place}: the index {index:.60} is not between 0 and {limits.FEATURE_INDEX:,}"
+            )
+        if not abs(value) < LARGEST_VALUE:
+            raise HierjaxError(
+                f"{place}: feature {column} is {number:.60}: NaN, infinite or too large"
+            )
+        if column in features:
+            raise HierjaxError(f"{place}: feature {column} is given twice")
+        features[column] = value
+    return features
+
+
+# The Extreme Classification Repository: a first line `rows features labels` -----------------------
+
+_COUNT = "[0-9]{1,18}"
+_COUNTS = re.compile(rf"\s*+{_COUNT}\s++{_COUNT}\s++{_COUNT}\s*+")
+_ADVICE = "correct or remove that line"
+
+
+def looks_like_extreme(lines: Sequence[str]) -> bool:
+    """Whether a file's first lines are three counts, and then rows if anything."""
+    if not lines or not _COUNTS.fullmatch(lines[0]):
+        return False
+    return len(lines) == 1 or looks_like_libsvm(lines[1:])
+
+
+def extreme_pieces(text: Text, path: str, size: int | None) -> Iterator[Corpus]:
+    """The rows, `in_pieces`, checked against the counts and as wide as those say."""
+    lines = placed_lines(text.lines(), path)
+    top, counts = next((at, line) for at, (_, line) in enumerate(lines, 1) if line.strip())
+    rows, features, labels = map(int, counts.split())
+    if features > limits.FEATURE_INDEX + 1:
+        raise HierjaxError(
+            f"{path}, line {top}: declares {features:,} features, and the limit is "
+            f"{limits.FEATURE_INDEX + 1:,}"
+        )
+    # Where the count says so, a blank line is a row without labels and features.
+    lines = itertools.islice(lines, rows) if text.last_line - top == rows else rows_among(lines)
+    declared = f"{counted(features, 'feature')} and {counted(labels, 'label')}"
+    found = 0
+    for piece in pieces_of(lines, f"{path}: LIBSVM that declares {declared}", size):
+        _check_features(piece, features)
+        _check_labels(piece, labels)
+        piece.inputs.resize(len(piece), max(features, piece.inputs.shape[1]))
+        found += len(piece)
+        yield piece
+    if found != rows:
+        raise HierjaxError(
+            f"{path}: has {counted(found, 'row')}, but its first line declares {rows:,}; "
+            f"{'it was cut short, or else ' * (found < rows)}{_ADVICE}"
+        )
+
+
+def _check_features(piece: Corpus, features: int) -> None:
+    """An index may equal the count, since some files count from 1."""
+    x = piece.inputs
+    for entry in np.flatnonzero(x.indices > features)[:1]:
+        place = piece.places[int(np.searchsorted(x.indptr, entry, side="right")) - 1]
+        raise HierjaxError(
+            f"{place}: has feature {x.indices[entry]}, but the first line declares "
+            f"{features:,}; {_ADVICE}"
+        )
+
+
+def _check_labels(piece: Corpus, labels: int) -> None:
+    for row, place in zip(piece.labels, piece.places, strict=True):
+        for name in map(str, map(written, row)):
+            if name.isdecimal() and float(name) > labels:
+                raise HierjaxError(
+                    f"{place}: has label {name:.60}, but the first line declares {labels:,}; "
+                    f"{_ADVICE}"
+                )
+
+
+# Kaggle's LSHTC: a heading, and test rows with their ids ------------------------------------------
+
+_HEADING = re.compile(r"\s*+(?P<id>id, ?)?data\s*+", re.I)
+_TEST_ROW = re.compile(r"([0-9]{1,18}), ?0\s")
+_ROWS_TO_TELL_IDS = 5
+_UNKNOWN = ("0",)  # the label of every test row
+
+
+def looks_like_lshtc(lines: Sequence[str]) -> bool:
+    """Whether a file's first lines are rows under `Data` or `Id,Data`, or numbered test rows."""
+    if lines and _HEADING.fullmatch(lines[0]):
+        return looks_like_libsvm(lines[1:])
+    return _are_numbered(lines) and looks_like_libsvm(lines)
+
+
+def lshtc_pieces(text: Text, path: str, size: int | None) -> Iterator[Corpus]:
+    """The rows, `in_pieces`. A test row has an id and no label."""
+    start, lines = first_lines(text.head), placed_lines(text.lines(), path)
+    if heading := _HEADING.fullmatch(start[0]):
+        next(line for _, line in lines if line.strip())
+        start = start[1:]
+    if not (heading and heading["id"]):
+        if not _are_numbered(start):
+            return pieces_of(rows_among(lines), f"{path}: LSHTC", size)
+        warn(
+            f"{path}: the rows count up from {start[0].split(',')[0]} and all have the label 0, so "
+            "they are read as LSHTC's test rows, with ids and no labels; a first line `Id,Data` "
+            "confirms that, and a first line `# labels` denies it"
+        )
+    rows = map(_checked, rows_among(lines))
+    return map(_with_ids, pieces_of(rows, f"{path}: LSHTC, with ids", size))
+
+
+def _are_numbered(lines: Sequence[str]) -> bool:
+    numbers = [int(match[1]) for match in map(_TEST_ROW.match, lines) if match]
+    if len(numbers) < max(len(lines), _ROWS_TO_TELL_IDS):
+        return False
+    return numbers == [*range(numbers[0], numbers[0] + len(numbers))]
+
+
+def _checked(row: Line) -> Line:
+    if not re.match(r"\s*+[^\s,:#]++,", row[1]):
+        raise HierjaxError(f"{row[0]}: expected an id and a comma, but found {row[1]!r:.60}")
+    return row
+
+
+def _with_ids(piece: Corpus) -> Corpus:
+    return dataclasses.replace(
+        piece,
+        ids=[written(row[0]) for row in piece.labels],
+        labels=[[] if labels == [_UNKNOWN] else labels for _, *labels in piece.labels],
+    )

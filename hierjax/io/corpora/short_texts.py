@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from hierjax.errors import HierjaxError, warn
 from hierjax.io.cells import Label
-from hierjax.io.corpora.lines import Line, first_lines, mostly, placed_lines
 from hierjax.io.corpus import Corpus, in_pieces
-from hierjax.io.files import Text
+from hierjax.io.files import Line, Text, first_lines, mostly, placed_lines
 
 Row = tuple[str, list[Label]]
 

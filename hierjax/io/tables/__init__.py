@@ -1,1 +1,1 @@
-"""Tables of examples, one file for each format."""
+"""Readers of tables of examples, one file for each format. All end in `examples.Examples`."""

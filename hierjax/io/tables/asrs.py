@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from hierjax.errors import HierjaxError, counted, listing, warn
-from hierjax.io.anomalies import split_anomalies
-from hierjax.io.cells import labels_in_cell
+from hierjax.io.cells import labels_in_cell, split_anomalies
 from hierjax.io.columns import Columns
 from hierjax.io.corpus import Corpus, Occurrences
 from hierjax.io.frame import fold

@@ -1,4 +1,4 @@
-"""CSV, and its kin with tabs, semicolons or bars."""
+"""CSV, the same with tabs, semicolons or bars, and plain lines without a header."""
 
 import collections
 import contextlib
@@ -12,10 +12,11 @@ from typing import Any
 
 from hierjax import limits
 from hierjax.errors import HierjaxError, counted, warn
-from hierjax.io.corpus import Occurrences
+from hierjax.io.columns import Columns
+from hierjax.io.corpus import Corpus, Occurrences
 from hierjax.io.files import HEAD, Text
-from hierjax.io.tables.examples import too_long
-from hierjax.io.tables.grid import HEADER_WITHIN, SEPARATORS, Grid, Header, Record
+from hierjax.io.tables.examples import Examples, too_long
+from hierjax.io.tables.grid import HEADER_WITHIN, SEPARATORS, Grid, Header, Record, is_rectangular
 
 _REREADINGS = 10  # how often, on average, stray quotes may have each line read again
 
@@ -106,3 +107,16 @@ def _open_quote(place: str) -> HierjaxError:
 def _reader(lines: Iterable[str], separator: str, **options: Any) -> Any:
     csv.field_size_limit(limits.CELL)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, **options)
+
+
+def plain_texts(text: Text, grid: Grid, columns: Columns) -> Iterator[Corpus] | None:
+    """Each line as one text, if only texts are wanted and nothing suggests a table; else None."""
+    is_asked = columns.text or columns.id or columns.features or columns.trained.features
+    if columns.need_labels or is_asked or re.search(r"\.[ct]sv(\.\w+)?$", grid.name, re.I):
+        return None
+    if is_rectangular(grid):
+        return None
+    warn(f"{grid.name}: has no header with a column of texts, so each line is read as one text")
+    lines = [*itertools.islice(text.lines(), text.last_line)]
+    examples = Examples(grid.name, "plain lines", Columns(["line"], need_labels=False))
+    return iter([examples.of({"line": lines}, [*map(grid.place, range(1, len(lines) + 1))])])

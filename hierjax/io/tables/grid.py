@@ -1,4 +1,4 @@
-"""Rows of cells, from a text or a sheet, among which a header has to be found."""
+"""Rows of cells from a text or a sheet: finding their header, and reading the rows under it."""
 
 import contextlib
 import dataclasses

@@ -8,8 +8,8 @@ from typing import Any
 from hierjax.errors import HierjaxError
 from hierjax.io.columns import Columns
 from hierjax.io.corpus import Corpus, in_pieces
+from hierjax.io.files import check_unpacked
 from hierjax.io.tables.examples import Examples
-from hierjax.io.unpacking import check_unpacked
 
 SIGNATURE = b"PAR1\x15"  # with the first byte of a page, which no header of a CSV file has
 _ROWS_AT_ONCE = 8  # few, since one stored cell may stand for the same long cell in each

@@ -1,1 +1,1 @@
-"""Taxonomies, one file for each format."""
+"""Readers of taxonomies. `read` recognises the format, and each reader fills a `Builder`."""

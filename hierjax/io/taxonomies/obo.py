@@ -4,7 +4,7 @@ import dataclasses
 import re
 
 from hierjax.errors import HierjaxError, counted, warn
-from hierjax.io.taxonomies.draft import Draft, check_count
+from hierjax.io.taxonomies.builder import Builder, check_count
 
 _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*+)"')
 _BEFORE_COMMENT = re.compile(r"(?:(?!\s!|\s\{[^\s=]++=)[^\\]|\\.)*+")
@@ -29,22 +29,22 @@ def looks_like_obo(text: str) -> bool:
     return bool(re.match(r"(?:\s*[!#].*\n)*+\s*(?:format-version:|\[Term\])", text))
 
 
-def read_obo(text: str, path: str) -> Draft:
+def read_obo(text: str, path: str) -> Builder:
     """The terms that are not obsolete."""
     terms = read_terms(text, path)
     current = [term for term in terms if not term.obsolete]
     if len(current) < len(terms):
         warn(f"{path}: left out {counted(len(terms) - len(current), 'obsolete term')}")
-    draft = Draft(path, "an ontology in OBO", is_typed=False)
+    builder = Builder(path, "an ontology in OBO", is_typed=False)
     for term in current:
-        draft.add(None, term.id, term.name)
+        builder.add(None, term.id, term.name)
     for term in current:
         for parent in term.parents:
-            draft.add(parent, term.id)
+            builder.add(parent, term.id)
         for other in term.other_ids:
-            draft.aliases[other].add(term.id)
-    draft.warn_of_undefined({term.id for term in current})
-    return draft
+            builder.aliases[other].add(term.id)
+    builder.warn_of_undefined({term.id for term in current})
+    return builder
 
 
 def read_terms(text: str, path: str) -> list[Term]:

@@ -1,16 +1,110 @@
-"""RDF in its several syntaxes. rdflib gets only bytes that name nothing for it to fetch."""
+"""SKOS thesauri and OWL ontologies, in Turtle, N-Triples, RDF/XML, JSON-LD and OWL/XML.
 
+rdflib also opens URLs, so it is given only bytes that name nothing for it to fetch.
+"""
+
+import collections
 import contextlib
+import dataclasses
 import json
 import logging
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 from xml.etree import ElementTree
 
-from hierjax.errors import HierjaxError
-from hierjax.io.taxonomies.statements import SKOS, Statements
+from hierjax.errors import HierjaxError, counted, listing, warn
+from hierjax.io.taxonomies.builder import Builder
+from hierjax.io.taxonomies.xml import local_name
+
+# Statements about URIs, which SKOS and OWL share --------------------------------------------------
+
+TYPE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#type"
+RDFS = "http://www.w3.org/2000/01/rdf-schema#"
+OWL = "http://www.w3.org/2002/07/owl#"
+SKOS = "http://www.w3.org/2004/02/skos/core#"
+
+
+@dataclasses.dataclass
+class Statements:
+    """What a file says of named things, by predicate.
+
+    Attributes:
+        path: the file.
+        syntax: its syntax, in words.
+        links: (subject, object) pairs of URIs.
+        texts: (subject, language, text) triples.
+    """
+
+    path: str
+    syntax: str
+    links: dict[str, list[tuple[str, str]]] = dataclasses.field(
+        default_factory=lambda: collections.defaultdict(list)
+    )
+    texts: dict[str, list[tuple[str, str, str]]] = dataclasses.field(
+        default_factory=lambda: collections.defaultdict(list)
+    )
+
+    def of_type(self, *types: str) -> set[str]:
+        """The subjects that have any of these types."""
+        return {subject for subject, kind in self.links[TYPE] if kind in types}
+
+    def to_builder(self, kind: str, nodes: set[str], edges: Iterable[tuple[str, str]]) -> Builder:
+        """These nodes with their labels, in the order of their URIs: RDF itself has no order."""
+        builder = Builder(self.path, f"{kind} in {self.syntax}", is_typed=False)
+        edges = sorted({*edges})
+        nodes = nodes.union(*edges)
+        deprecated = self._deprecated(nodes, edges)
+        labels = self._labels()
+        for node in sorted(nodes - deprecated):
+            local = re.split("[#/]", node.rstrip("#/"))[-1]
+            builder.add(None, node, labels[node][0] if labels[node] else local)
+            for alias in (f"<{node}>", local, *labels[node]):
+                builder.aliases[alias].add(node)
+        for parent, child in edges:
+            if child not in deprecated:
+                builder.add(parent, child)
+        for node, _, text in sorted(self.texts[SKOS + "altLabel"] + self.texts[SKOS + "notation"]):
+            if node in builder.nodes:
+                builder.aliases[text].add(node)
+        for old, new in sorted(self.links["http://purl.org/dc/terms/isReplacedBy"]):
+            if old in deprecated:
+                builder.aliases[old].add(new)
+        return builder
+
+    def _labels(self) -> dict[str, list[str]]:
+        """Each subject's preferred labels: in English, in no language, and then in the others."""
+        labels = collections.defaultdict(list)
+        for predicate in (SKOS + "prefLabel", RDFS + "label"):
+            for node, _, text in sorted(
+                self.texts[predicate], key=lambda it: (it[1].split("-")[0] != "en", it[1:])
+            ):
+                labels[node].append(text)
+        return labels
+
+    def _deprecated(self, nodes: set[str], edges: list[tuple[str, str]]) -> set[str]:
+        """The deprecated nodes, but for those above a current one, which hold it in its place."""
+        marked = {node for node, _, text in self.texts[OWL + "deprecated"] if text in ("true", "1")}
+        deprecated = nodes & (marked | self.of_type(OWL + "DeprecatedClass"))
+        parents, waiting = collections.defaultdict(list), [*nodes - deprecated]
+        for parent, child in edges:
+            parents[child].append(parent)
+        while waiting:
+            needed = deprecated.intersection(parents[waiting.pop()])
+            deprecated -= needed
+            waiting += needed
+        if deprecated:
+            warn(f"{self.path}: left out {counted(len(deprecated), 'deprecated node')}")
+        return deprecated
+
+
+def read_rdf(statements: Statements) -> Builder:
+    """Reads the statements as SKOS if they describe a thesaurus, and otherwise as OWL."""
+    return _read_skos(statements) if _is_skos(statements) else _read_owl(statements)
+
+
+# Parsing ------------------------------------------------------------------------------------------
 
 _BASE = "file:///"  # of relative URIs, which would else depend on the working folder
 _SKOS_XL = "http://www.w3.org/2008/05/skos-xl#"
@@ -103,3 +197,88 @@ def _rdflib(statements: Statements) -> Iterator[Any]:
         ) from None
     finally:
         rdflib.NORMALIZE_LITERALS, logger.disabled = before
+
+
+# Thesauri in SKOS ---------------------------------------------------------------------------------
+
+
+def _is_skos(statements: Statements) -> bool:
+    """Whether the file is a thesaurus. One may define a few classes, and an ontology concepts."""
+    concepts, edges = _concepts(statements), _edges(statements)
+    return len(concepts.union(*edges)) > len(statements.links[RDFS + "subClassOf"]) or bool(edges)
+
+
+def _read_skos(statements: Statements) -> Builder:
+    """The concepts. Schemes and collections are no nodes."""
+    concepts = _concepts(statements)
+    builder = statements.to_builder("SKOS", concepts, _edges(statements))
+    if concepts:
+        builder.warn_of_undefined(concepts | {it[0] for it in statements.texts[SKOS + "prefLabel"]})
+    return builder
+
+
+def _concepts(statements: Statements) -> set[str]:
+    tops = {concept for _, concept in statements.links[SKOS + "hasTopConcept"]}
+    tops |= {concept for concept, _ in statements.links[SKOS + "topConceptOf"]}
+    return tops | statements.of_type(SKOS + "Concept")
+
+
+def _edges(statements: Statements) -> list[tuple[str, str]]:
+    """By `broader` and `narrower`, or if the file has neither, by their transitive forms."""
+    for kind in ("", "Transitive"):
+        upward = statements.links[f"{SKOS}broader{kind}"]
+        downward = statements.links[f"{SKOS}narrower{kind}"]
+        if upward or downward:
+            break
+    return [*downward, *((parent, child) for child, parent in upward)]
+
+
+# The named classes of an ontology in OWL or RDFS --------------------------------------------------
+
+_BUILT_IN = {OWL + "Thing", OWL + "Nothing", RDFS + "Resource"}
+_XML = "{http://www.w3.org/XML/1998/namespace}"
+
+
+def _read_owl(statements: Statements) -> Builder:
+    """The classes, by `subClassOf`. Restrictions and other classes without a URI are no nodes."""
+    pairs = statements.links[RDFS + "subClassOf"]
+    classes = statements.of_type(OWL + "Class", RDFS + "Class").union(*pairs) - _BUILT_IN
+    if not classes:
+        raise HierjaxError(f"{statements.path}: has neither SKOS concepts nor OWL classes")
+    if imported := sorted(other for _, other in statements.links[OWL + "imports"]):
+        warn(f"{statements.path}: the ontologies that it imports are not read: {listing(imported)}")
+    edges = [(parent, child) for child, parent in pairs if len({parent, child} & classes) == 2]
+    builder = statements.to_builder("OWL", classes, edges)
+    has_thing = any(parent == OWL + "Thing" for _, parent in pairs)
+    return dataclasses.replace(builder, root=OWL + "Thing" if has_thing else "")
+
+
+def read_owl_xml(root: ElementTree.Element, path: str) -> Builder:
+    """Reads OWL's own XML, which is not RDF and so unknown to rdflib."""
+    statements = Statements(path, "OWL/XML")
+    base = root.get(_XML + "base", root.get("ontologyIRI", ""))
+    prefixes = {"owl": OWL, "rdfs": RDFS, "skos": SKOS}
+    prefixes |= {it.get("name", ""): it.get("IRI", "") for it in root if local_name(it) == "Prefix"}
+
+    def uri(element: ElementTree.Element) -> str:
+        text = element.get("IRI") or element.get("abbreviatedIRI") or (element.text or "").strip()
+        prefix, colon, rest = text.partition(":")
+        if "abbreviatedIRI" not in element.attrib and local_name(element) != "AbbreviatedIRI":
+            return text if colon else base + text
+        if prefix not in prefixes:
+            raise HierjaxError(f"{path}: the prefix of {text!r:.60} is not defined")
+        return prefixes[prefix] + rest
+
+    for axiom in root:
+        parts = [part for part in axiom if local_name(part) != "Annotation"]
+        match local_name(axiom), *map(local_name, parts):
+            case ["Import"]:
+                statements.links[OWL + "imports"].append((base, uri(axiom)))
+            case "SubClassOf", "Class", "Class":
+                statements.links[RDFS + "subClassOf"].append((uri(parts[0]), uri(parts[1])))
+            case "Declaration" | "SubClassOf", "Class", *_:
+                statements.links[TYPE].append((uri(parts[0]), OWL + "Class"))
+            case "AnnotationAssertion", _, _, "Literal" if text := (parts[2].text or "").strip():
+                language = parts[2].get(_XML + "lang", "").lower()
+                statements.texts[uri(parts[0])].append((uri(parts[1]), language, text))
+    return _read_owl(statements)

@@ -4,7 +4,6 @@ import pytest
 
 from hierjax import HierjaxError, HierjaxWarning
 from hierjax.io.columns import Columns
-from hierjax.io.corpora import arff_features
 from hierjax.io.read import read_corpus
 
 XML = '<labels><label name="water"><label name="leak"/></label><label name="fuse"/></labels>'
@@ -117,6 +116,6 @@ def test_wide_sparse_rows_stay_sparse(write, monkeypatch):
     finally:
         tracemalloc.stop()
     assert (x.shape, x.nnz, x.diagonal().sum()) == ((size, size), size, size)
-    monkeypatch.setattr(arff_features, "_MOST_CELLS_TO_FILL", size)
+    monkeypatch.setattr("hierjax.io.corpora.arff._MOST_CELLS_TO_FILL", size)
     with pytest.raises(HierjaxError, match="too many for a table"):
         read_corpus(["a"], Columns(nodes=LABELS, features=["*"]))

@@ -1,7 +1,7 @@
 import pytest
 
 from hierjax import HierjaxError, HierjaxWarning
-from hierjax.io.anomalies import split_anomalies
+from hierjax.io.cells import split_anomalies
 from hierjax.io.columns import Columns
 from hierjax.io.read import read_corpus
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from hierjax import HierjaxError, HierjaxWarning
+from hierjax.io.taxonomies.rdf import OWL, SKOS
 from hierjax.io.taxonomies.read import read_taxonomy
-from hierjax.io.taxonomies.statements import OWL, SKOS
 from tests.io.taxonomies.writers import RDF
 
 LAUGHS = '<!ENTITY e0 "ha">' + "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 9}">' for n in range(12))

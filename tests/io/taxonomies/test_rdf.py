@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from hierjax import HierjaxError, HierjaxWarning
+from hierjax.io.taxonomies.rdf import OWL, RDFS, SKOS
 from hierjax.io.taxonomies.read import read_taxonomy
-from hierjax.io.taxonomies.statements import OWL, RDFS, SKOS
 from tests.io.taxonomies.writers import BASE, edges
 
 PREFIXES = f"""# A comment

@@ -2,7 +2,7 @@
 
 import json
 
-from hierjax.io.taxonomies.statements import OWL, RDFS, SKOS
+from hierjax.io.taxonomies.rdf import OWL, RDFS, SKOS
 
 BASE = "http://example.org/"
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"

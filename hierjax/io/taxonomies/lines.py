@@ -1,11 +1,14 @@
-"""Lines of names without a header: a parent and its children, or a child and its parents."""
+"""Taxonomies without a header, with an edge, a list of children or a path on each line."""
 
 import collections
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from hierjax.errors import HierjaxError, warn
-from hierjax.io.taxonomies.draft import Draft, ambiguity, is_root
+from hierjax.io.cells import FILLERS
+from hierjax.io.taxonomies.builder import Builder, ambiguity, check_depth, is_root
+
+# Edges: a parent and its children, or a child and its parents -------------------------------------
 
 Edge = tuple[str | None, str]
 Rows = Mapping[int, list[str]]  # each line's cells by its number; the last is not blank
@@ -18,10 +21,10 @@ DESCRIPTIONS = {
 }
 
 
-def read_edges(rows: Rows, form: str, draft: Draft) -> Draft:
-    """Fills the draft. A name is one node wherever it stands, and alone it is a top node."""
+def read_edges(rows: Rows, form: str, builder: Builder) -> Builder:
+    """Fills the builder. A name is one node wherever it stands, and alone it is a top node."""
     for number, (first, *rest) in rows.items():
-        place = f"{draft.path}, line {number}"
+        place = f"{builder.path}, line {number}"
         if form == "edges" and len(rest) > 1:
             raise HierjaxError(
                 f"{place}: expected a parent and a child, but found {len(rest) + 1} names; put "
@@ -30,10 +33,10 @@ def read_edges(rows: Rows, form: str, draft: Draft) -> Draft:
         if not first and form != "edges":
             raise HierjaxError(f"{place}: the first cell is blank")
         if first:
-            draft.add(None, first)
+            builder.add(None, first)
         for other in filter(None, rest):
-            draft.add(*((other, first) if form == "parents" else (first or None, other)))
-    return draft
+            builder.add(*((other, first) if form == "parents" else (first or None, other)))
+    return builder
 
 
 def are_chained(rows: Rows) -> bool:
@@ -156,3 +159,113 @@ def _form_of_longer_rows(rows: Rows) -> str | None:
 
 def _is_number(cell: str) -> bool:
     return cell.replace(".", "", 1).isdigit()
+
+
+# Paths: names with a sign between them, or a column for each level --------------------------------
+
+# Signs with spaces are sure. The others also stand within names, so most lines must have them.
+_SURE = (" > ", " >> ", " -> ", " --> ", " => ", " → ", " » ", " › ", " :: ", ": ")
+_LIKELY = (" / ", "->", ">", "::", ":", "/", "\\")
+_NO_LEVEL = {"", *FILLERS}
+_NUMBERED = re.compile(r"(\d++) - (.*)")  # as in Google's product taxonomy
+
+
+def path_sign(lines: Sequence[str]) -> str:
+    """What stands between the names on these lines, or "" if they are not paths."""
+    shares = {sign: lines_with(sign, lines) for sign in (*_SURE, *_LIKELY)}
+    sure = max(_SURE, key=shares.__getitem__)
+    likely = max(_LIKELY, key=shares.__getitem__)
+    if shares[likely] > shares[sure] and 2 * shares[likely] >= len(lines):
+        return likely
+    return sure if shares[sure] else ""
+
+
+def lines_with(sign: str, lines: Iterable[str]) -> int:
+    """How many lines the sign splits."""
+    return sum(sign in line and len(names_on(line, sign)) > 1 for line in lines)
+
+
+def names_on(line: str, sign: str) -> list[str]:
+    """The names on a path. A colon before a digit is part of a name, as in `GO:0005634`."""
+    if not sign or (sign == "/" and "://" in line):
+        return [line.strip()]
+    if sign in (":", ": "):
+        pattern = r":(?![\d/])"
+    elif sign == " > ":
+        pattern = r">(?![\d=])"
+    else:
+        pattern = re.escape(sign if sign == " / " else sign.strip())
+    return [name for part in re.split(pattern, line) if (name := part.strip())]
+
+
+def without_ids(lines: Mapping[int, str]) -> tuple[Mapping[int, str], dict[int, str]]:
+    """The paths and the ids, if every line is as `12 - A > B`."""
+    found = {at: match for at, line in lines.items() if (match := _NUMBERED.match(line))}
+    if len({match[1] for match in found.values()}) < len(lines):
+        return lines, {}
+    return {at: it[2] for at, it in found.items()}, {at: it[1] for at, it in found.items()}
+
+
+def read_paths(
+    lines: Mapping[int, str], sign: str, path: str, ids: Mapping[int, str] | None = None
+) -> Builder:
+    """Reads each line, by its number, as a path. Its id, if it has one, stands for its end."""
+    builder = Builder(path, f"paths with {sign.strip()!r}" if sign else "a list of names")
+    for number, line in lines.items():
+        node = _add_path(builder, names_on(line, sign), sign, f"{path}, line {number}")
+        for alias in filter(None, (line, ids and ids[number])):
+            if alias != node:
+                builder.aliases[str(alias)].add(node)
+    return builder
+
+
+def read_levels(rows: Mapping[int, list[str]], builder: Builder, ids: Mapping[int, str]) -> Builder:
+    """Adds paths from a column for each level. Blank cells on the left repeat those above."""
+    names: list[str] = []
+    for number, cells in rows.items():
+        place = f"{builder.path}, line {number}"
+        filled = [at for at, cell in enumerate(cells) if cell]
+        while len(filled) > 1 and cells[filled[-1]].casefold() in _NO_LEVEL:
+            filled.pop()
+        if not filled or filled[0] > len(names) or filled[-1] - filled[0] >= len(filled):
+            raise HierjaxError(f"{place}: a level is blank, so the path has a gap")
+        names[filled[0] :] = cells[filled[0] : filled[-1] + 1]
+        node = _add_path(builder, names, ": ", place)
+        if ids.get(number):
+            builder.aliases[ids[number]].add(node)
+    return builder
+
+
+def _add_path(builder: Builder, names: list[str], sign: str, place: str) -> str:
+    if not names or not names[0]:
+        raise HierjaxError(f"{place}: the path has no name in it")
+    check_depth(len(names) - 1, place)
+    node = builder.add_by_path(None, names[0])
+    for name in names[1:]:
+        node = builder.add_by_path(node, name, sign)
+    return node
+
+
+# RCV1: `parent: X child: Y child-description: Z` --------------------------------------------------
+
+_LINE = re.compile(r"\s*+parent:\s*+(\S++)\s++child:\s*+(\S++)(?:\s++child-description:(.*)|\s*+$)")
+
+
+def looks_like_rcv1(text: str) -> bool:
+    """Whether the text starts with such a line, after any comments."""
+    first = re.search(r"^[^\S\n]*+[^#\s].*", text, re.MULTILINE)
+    return bool(first and _LINE.match(first[0]))
+
+
+def read_rcv1(text: str, path: str) -> Builder:
+    """The codes, each with its description as its name."""
+    builder = Builder(path, "RCV1's list of parents, children and descriptions")
+    for number, line in enumerate(text.split("\n"), 1):
+        if match := _LINE.match(line):
+            parent, child, description = match.groups("")
+            builder.add(None if parent == "None" else parent, child, description.strip())
+        elif line.strip() and not line.lstrip().startswith("#"):
+            raise HierjaxError(
+                f"{path}, line {number}: expected 'parent: X child: Y child-description: Z'"
+            )
+    return builder

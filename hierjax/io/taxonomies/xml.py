@@ -7,6 +7,7 @@ from xml.parsers import expat
 
 from hierjax import limits
 from hierjax.errors import HierjaxError
+from hierjax.io.taxonomies.builder import Builder
 
 _PROLOGUE = re.compile(
     r"(?:\s++|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*+(?:\[.*?\]\s*+)?>)*+", re.DOTALL
@@ -89,3 +90,20 @@ class _Parser:
 def _braced(name: str) -> str:
     """A name as ElementTree writes it."""
     return "{" + name if "}" in name else name
+
+
+def read_mulan(root: ElementTree.Element, path: str) -> Builder:
+    """The labels in the file's order. Each is a column of the ARFF file, so none is the root."""
+    builder = Builder(path, "Mulan's labels in XML", is_typed=False)
+    waiting: list[tuple[str | None, ElementTree.Element]] = [(None, top) for top in reversed(root)]
+    while waiting:
+        parent, element = waiting.pop()
+        if local_name(element) != "label" or not (name := element.get("name")):
+            place = f"{path}, under {parent!r}" if parent else path
+            raise HierjaxError(
+                f'{place}: expected <label name="...">, but found <{local_name(element)}>'
+                + " without a name" * (not element.get("name"))
+            )
+        builder.add(parent, name)
+        waiting += [(name, child) for child in reversed(element)]
+    return builder

@@ -1,17 +1,52 @@
-"""Taxonomies in JSON."""
+"""Taxonomies in JSON: nested objects and lists, or lists of records or of paths.
+
+Nothing is lost in parsing: a repeated key is an error, and numbers keep their spelling.
+"""
 
 import collections
+import json
+import re
 from typing import Any, NamedTuple
 
+from hierjax import limits
 from hierjax.errors import HierjaxError, listing, warn
-from hierjax.io.taxonomies.draft import Draft, check_count, check_depth, is_root
-from hierjax.io.taxonomies.headings import IDS, NAMES, PARENTS, plain_heading
-from hierjax.io.taxonomies.node_table import read_node_table
-from hierjax.io.taxonomies.paths import path_sign, read_paths
+from hierjax.io.taxonomies.builder import Builder, check_count, check_depth, is_root
+from hierjax.io.taxonomies.lines import path_sign, read_paths
+from hierjax.io.taxonomies.table import IDS, NAMES, PARENTS, plain_heading, read_node_table
 
+_COMMENTS = r"(?:\s++|(?://|#).*+|/\*(?s:.*?)\*/)*+"
 _CHILDREN = ("children", "subcategories", "subclasses", "narrower", "subcategory", "nodes", "items")
 _WRAPPERS = {"taxonomy", "hierarchy", "tree", "categories", "classes", "labels", "data", *_CHILDREN}
 _NOTES = {"version", "description", "title", "language", "date", "meta", "metadata"}
+
+
+def looks_like_json(text: str) -> bool:
+    """Whether the text starts as an object or a list does, after any comments."""
+    return bool(re.match(_COMMENTS + r"""(\{\s*+["'}]|\[\s*+["'{\[\]])""", text))
+
+
+def parse_json(text: str, path: str) -> Any:
+    """The file's value, or a list of those on its lines. Numbers stay as they are written."""
+
+    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(found := dict(pairs)) < len(pairs):
+            key = collections.Counter(key for key, _ in pairs).most_common(1)[0][0]
+            raise HierjaxError(f"{path}: an object has the key {key!r:.60} twice; merge the two")
+        return found
+
+    decoder = json.JSONDecoder(object_pairs_hook=unique, parse_int=str, parse_float=str)
+    values, end, content = [], 0, re.compile(_COMMENTS + r"(?=\S)")
+    try:
+        while start := content.match(text, end):
+            value, end = decoder.raw_decode(text, start.end())
+            values.append(value)
+    except json.JSONDecodeError as error:
+        raise HierjaxError(f"{path}, line {error.lineno}: not valid JSON: {error.msg}") from None
+    except RecursionError:
+        raise HierjaxError(
+            f"{path}: brackets are nested deeper than the limit of {limits.DEPTH} levels"
+        ) from None
+    return values[0] if len(values) == 1 else values
 
 
 class _Entry(NamedTuple):
@@ -20,7 +55,7 @@ class _Entry(NamedTuple):
     id: str = ""
 
 
-def read_nested(value: Any, path: str, form: str | None) -> Draft:
+def read_nested(value: Any, path: str, form: str | None) -> Builder:
     """Reads nested objects and lists, or a list of records, of pairs or of paths."""
     value = _unwrapped(value)
     if isinstance(value, list) and value:
@@ -35,17 +70,19 @@ def read_nested(value: Any, path: str, form: str | None) -> Draft:
     entries = _entries(value, path)
     has_ids = all(entry.id for entry in entries)
     is_by_name = not has_ids and _is_by_name(value, entries, path, form)
-    draft = Draft(path, "JSON that lists each parent's children" if is_by_name else "nested JSON")
+    builder = Builder(
+        path, "JSON that lists each parent's children" if is_by_name else "nested JSON"
+    )
     ids: list[str] = []
     for entry in entries:
         parent = None if entry.parent is None else ids[entry.parent]
         if has_ids or is_by_name:
             ids.append(entry.id if has_ids else entry.name)
-            draft.add(parent, ids[-1], entry.name)
+            builder.add(parent, ids[-1], entry.name)
         else:
-            ids.append(draft.descend(parent, entry.name))
-        draft.aliases[entry.id or ids[-1]].add(ids[-1])
-    return draft
+            ids.append(builder.add_by_path(parent, entry.name))
+        builder.aliases[entry.id or ids[-1]].add(ids[-1])
+    return builder
 
 
 def _unwrapped(value: Any) -> Any:
@@ -119,7 +156,7 @@ def _node(key: str | None, item: Any, place: str) -> tuple[str, str, Any]:
     return found
 
 
-def _from_records(records: list[dict[str, Any]], path: str) -> Draft:
+def _from_records(records: list[dict[str, Any]], path: str) -> Builder:
     """Records that name their parents, as a table with a row for each parent."""
     known = {*IDS, *NAMES, *PARENTS, "child"}
     keys = [*{key: 0 for record in records for key in record if plain_heading(key) in known}]
@@ -130,7 +167,7 @@ def _from_records(records: list[dict[str, Any]], path: str) -> Draft:
         for parent in (parents or [None]) if isinstance(parents, list) else [parents]:
             cells = [_text(parent if key == above else record.get(key), place) for key in keys]
             rows.append((place, cells))
-    return read_node_table(keys, rows, Draft(path, "JSON records"))
+    return read_node_table(keys, rows, Builder(path, "JSON records"))
 
 
 def _is_record(item: dict[str, Any]) -> bool:

@@ -1,4 +1,4 @@
-"""What a reader finds in a file, and the checks that make a taxonomy of it."""
+"""Collecting the nodes and edges that a reader finds, and checking that they form a taxonomy."""
 
 import collections
 import dataclasses
@@ -14,7 +14,7 @@ _ROOTS = {"root", "none", "null", "<root>", "[root]", "(root)", "_root_", "__roo
 
 
 @dataclasses.dataclass
-class Draft:
+class Builder:
     """A taxonomy while it is read.
 
     Attributes:
@@ -37,8 +37,8 @@ class Draft:
     aliases: dict[str, set[str]] = dataclasses.field(
         default_factory=lambda: collections.defaultdict(set)
     )
-    _spelled: int = 0  # the characters of all ids that `descend` has made
-    _given: int = 0  # and of the names that they were made of
+    _id_characters: int = 0  # the characters of all ids that `add_by_path` has made
+    _name_characters: int = 0  # and of the names that they were made of
 
     def add(self, parent: str | None, node: str, name: str = "") -> None:
         """Adds a node and its parent, unless they are known, and the edge between them."""
@@ -48,12 +48,12 @@ class Draft:
         self.nodes[node] = name or self.nodes.get(node, node)
         check_count(len(self.nodes), self.path)
 
-    def descend(self, parent: str | None, name: str, separator: str = ": ") -> str:
+    def add_by_path(self, parent: str | None, name: str, separator: str = ": ") -> str:
         """Adds a node whose id is its whole path, so that names may repeat. Returns the id."""
         node = name if parent is None else parent + separator + name
-        self._spelled += len(node)
-        self._given += len(name)
-        if self._spelled > max(limits.UNPACKED, limits.EXPANSION * self._given):
+        self._id_characters += len(node)
+        self._name_characters += len(name)
+        if self._id_characters > max(limits.UNPACKED, limits.EXPANSION * self._name_characters):
             raise HierjaxError(
                 f"{self.path}: written out, its paths have more than the limit of "
                 f"{limits.UNPACKED:,} characters"
@@ -70,7 +70,7 @@ class Draft:
         if undefined := sorted(parent for parent in parents if parent not in defined):
             warn(f"{self.path}: undefined parents became top nodes: {listing(undefined)}")
 
-    def finished(self) -> Taxonomy:
+    def build(self) -> Taxonomy:
         """The taxonomy. A cycle, or more levels than the limit, is an error."""
         if self.is_typed:
             self._leave_out_root()
@@ -83,7 +83,7 @@ class Draft:
             raise HierjaxError(f"{self.path}: {error}") from None
         check_depth(int(tree.depths.max()), self.path)
         root = f", under the root {self.root!r}" * bool(self.root)
-        return Taxonomy(tree, self._sure_aliases(), f"{self.path}: {self.form}{root}", self.root)
+        return Taxonomy(tree, self._unique_aliases(), f"{self.path}: {self.form}{root}", self.root)
 
     def _leave_out_root(self) -> None:
         for _ in range(2):  # `Root` may itself have the parent `None`
@@ -105,7 +105,7 @@ class Draft:
                 f"{self.path}: these are spelled nearly alike, but are two nodes: {listing(alike)}"
             )
 
-    def _sure_aliases(self) -> dict[str, str]:
+    def _unique_aliases(self) -> dict[str, str]:
         """Those that stand for one node, and are not what another node is called."""
         if not self.aliases:
             return {}
@@ -126,7 +126,7 @@ def is_root(name: str) -> bool:
 
 
 def check_count(count: int, path: str, things: str = "nodes") -> None:
-    """Raises if there are more nodes than the limit, or more lines that could each be one."""
+    """Raises if the file has more nodes than the limit, or more lines that could each be one."""
     if count > limits.NODES:
         raise HierjaxError(f"{path}: has more than the limit of {limits.NODES:,} {things}")
 
