@@ -59,8 +59,15 @@ def read_sheets(content: bytes, path: str, wanted: str | None = None) -> list[Sh
             if sheet.visible == calamine.SheetVisibleEnum.Visible
             and sheet.typ == calamine.SheetTypeEnum.WorkSheet
         ]
-        sheets = [Sheet(name, _rows(book.get_sheet_by_name(name))) for name in names]
-    if not (sheets := [sheet for sheet in sheets if any(map(any, sheet.rows))]):
+        sheets = []
+        for name in names:
+            try:
+                sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+                merged = sheet.merged_cell_ranges
+            except calamine.MergedCellsNotSupported:  # in ods
+                sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), None
+            sheets.append(Sheet(name, _rows(sheet, merged or [])))
+    if not (sheets := [one for one in sheets if any(map(any, one.rows))]):
         raise HierjaxError(f"{path}: the {'sheet' if wanted else 'workbook'} is blank")
     return sheets
 
@@ -88,11 +95,11 @@ def _named(names: list[str], wanted: str, path: str) -> str:
     return known[wanted.casefold()]
 
 
-def _rows(sheet: Any) -> list[list[str]]:
+def _rows(sheet: Any, merged: list[Any]) -> list[list[str]]:
     """A cell that is merged downward stands in each of its rows, as for a level's column."""
     rows = [[*map(_shown, row)] for row in sheet.to_python(skip_empty_area=False)]
     free = dict.fromkeys(range(len(rows[0]) if rows else 0), 0)  # the first row not yet filled
-    for (top, left), (bottom, _) in sorted(sheet.merged_cell_ranges or ()):
+    for (top, left), (bottom, _) in sorted(merged):
         if left in free and top >= free[left]:
             for row in rows[top + 1 : bottom + 1]:
                 row[left] = rows[top][left]
