@@ -1,9 +1,7 @@
-"""XML that can neither reach outside its file nor grow without bound."""
+"""Parsing XML within limits, and Mulan's list of labels in it."""
 
 import re
-from typing import Any, NoReturn
 from xml.etree import ElementTree
-from xml.parsers import expat
 
 from hierjax import limits
 from hierjax.errors import HierjaxError
@@ -13,7 +11,14 @@ _PROLOGUE = re.compile(
     r"(?:\s++|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*+(?:\[.*?\]\s*+)?>)*+", re.DOTALL
 )
 _START_TAG = re.compile(r"<(?:[\w.-]++:)?([\w.-]++)(?:\s*+/?>|\s++[\w:.-]++\s*+=)")
-_PREDEFINED = dict.fromkeys(["amp", "lt", "gt", "quot", "apos"], 1)
+# Expat bounds entities, and opens no external one. But it copies an attribute's default into any
+# number of elements, and silently skips the entities that an unread definition might have declared.
+_REFUSED_DECLARATIONS = {
+    r"""<!ATTLIST\s[^<>"']*+["']""": "gives an attribute a default; write it in the elements",
+    r"<!DOCTYPE\s++[^\s<>\[]++\s++(?:SYSTEM|PUBLIC)|<!ENTITY\s++%": (
+        "refers to an external definition or a parameter entity, which is never read; remove it"
+    ),
+}
 
 
 def first_tag(text: str) -> str:
@@ -30,70 +35,24 @@ def local_name(element: ElementTree.Element) -> str:
 
 def parse_xml(text: str, path: str) -> ElementTree.Element:
     """The root element. Entities that the file itself defines are replaced; others are errors."""
-    return _Parser(path).parse(text)
-
-
-class _Parser:
-    def __init__(self, path: str) -> None:
-        self.path, self.depth, self.lengths = path, 0, dict(_PREDEFINED)
-        self.builder = ElementTree.TreeBuilder()
-        self.expat = expat.ParserCreate(namespace_separator="}")
-        self.expat.buffer_text = True
-        self.expat.StartElementHandler = self.start
-        self.expat.EndElementHandler = self.end
-        self.expat.CharacterDataHandler = self.builder.data
-        self.expat.EntityDeclHandler = self.declare_entity
-        self.expat.AttlistDeclHandler = self.declare_attribute
-        self.expat.NotStandaloneHandler = lambda: self.refuse(
-            "the DOCTYPE refers to an external definition, which is never opened; remove it"
-        )
-
-    def parse(self, text: str) -> ElementTree.Element:
-        try:
-            self.expat.Parse(text.lstrip() if text.lstrip().startswith("<?") else text, True)
-        except expat.ExpatError as error:
-            self.refuse(f"not valid XML: {expat.ErrorString(error.code)}")
-        return self.builder.close()
-
-    def refuse(self, cause: str) -> NoReturn:
-        raise HierjaxError(f"{self.path}, line {self.expat.CurrentLineNumber}: {cause}") from None
-
-    def start(self, tag: str, attributes: dict[str, str]) -> None:
-        self.depth += 1
-        if self.depth > (most := 2 * limits.DEPTH + 2):  # in RDF a level takes two elements
-            self.refuse(f"elements are nested deeper than the limit of {most}")
-        self.builder.start(_braced(tag), {_braced(key): value for key, value in attributes.items()})
-
-    def end(self, tag: str) -> None:
-        self.depth -= 1
-        self.builder.end(_braced(tag))
-
-    def declare_entity(self, name: str, is_parameter: bool, value: str | None, *_: Any) -> None:
-        """No entity may be much longer than a reference to it, so the whole stays in proportion."""
-        if value is None or is_parameter:
-            kind = "external" if value is None else "parameter"
-            self.refuse(
-                f"the {kind} entity {name!r:.60} is never read; write its text in its place"
-            )
-        inner = re.findall(r"&([^#&;]++);", value)
-        if not self.lengths.keys() >= {*inner}:
-            self.refuse(f"the entity {name!r:.60} uses one that is not defined before it")
-        self.lengths[name] = len(value) + sum(map(self.lengths.__getitem__, inner))
-        if self.lengths[name] > (most := limits.EXPANSION * len(f"&{name};")):
-            self.refuse(f"the entity {name!r:.60} expands past the limit of {most:,} characters")
-
-    def declare_attribute(self, _: str, name: str, __: str, default: str | None, ___: int) -> None:
-        if default is not None:  # it would be copied into any number of elements
-            self.refuse(f"the DOCTYPE gives {name!r:.60} a default; write it in the elements")
-
-
-def _braced(name: str) -> str:
-    """A name as ElementTree writes it."""
-    return "{" + name if "}" in name else name
+    for pattern, problem in _REFUSED_DECLARATIONS.items():
+        if found := re.search(pattern, text):
+            line = text.count("\n", 0, found.start()) + 1
+            raise HierjaxError(f"{path}, line {line}: the DOCTYPE {problem}")
+    try:
+        root = ElementTree.fromstring(text.lstrip() if text.lstrip().startswith("<?") else text)
+    except ElementTree.ParseError as error:
+        cause = str(error).rpartition(": line")[0]
+        raise HierjaxError(f"{path}, line {error.position[0]}: not valid XML: {cause}") from None
+    level, most = [root], 2 * limits.DEPTH + 2  # in RDF a level takes two elements
+    for _ in range(most):
+        if not (level := [child for element in level for child in element]):
+            return root
+    raise HierjaxError(f"{path}: elements are nested deeper than the limit of {most}")
 
 
 def read_mulan(root: ElementTree.Element, path: str) -> Builder:
-    """The labels in the file's order. Each is a column of the ARFF file, so none is the root."""
+    """Reads nested `<label name="...">` elements. Each is an ARFF column, so none is the root."""
     builder = Builder(path, "Mulan's labels in XML", is_typed=False)
     waiting: list[tuple[str | None, ElementTree.Element]] = [(None, top) for top in reversed(root)]
     while waiting:

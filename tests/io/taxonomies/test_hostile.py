@@ -37,13 +37,13 @@ def thesaurus(doctype, label):
 @pytest.mark.parametrize(
     ("doctype", "message"),
     [
-        ('[<!ENTITY e12 SYSTEM "URL">]', "external entity 'e12' is never read"),
-        ('[<!ENTITY % p SYSTEM "URL"> %p;]', "external entity 'p' is never read"),
+        ('[<!ENTITY e12 SYSTEM "URL">]', "undefined entity"),
+        ('[<!ENTITY % p SYSTEM "URL"> %p;]', "never read"),
         ("""[<!ENTITY % p "<!ENTITY e12 'x'>"> %p;]""", "parameter entity"),
         ('SYSTEM "URL"', "external definition"),
-        (f"[{LAUGHS}]", "expands past the limit"),
-        (f'[<!ENTITY e12 "{"x" * 50_000}">]', "expands past the limit"),
-        ('[<!ENTITY e12 "&e12;">]', "not defined before it"),
+        (f"[{LAUGHS}]", "amplification"),
+        (f'[<!ENTITY e0 "{"x" * 50_000}"><!ENTITY e12 "{"&e0;" * 5000}">]', "amplification"),
+        ('[<!ENTITY e12 "&e12;">]', "recursive entity"),
         ('[<!ATTLIST Concept note CDATA "x">]', "a default"),
     ],
     ids=range(8),
