@@ -15,7 +15,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple, Self
+from typing import Any, BinaryIO, Self
 
 from hierjax import limits
 from hierjax.errors import HierjaxError, listing, warn
@@ -40,16 +40,18 @@ class Text:
         head: its start, or all of it.
         last_line: the number of the last line that is not blank.
         lines: goes through the lines anew at each call. They have no line ends.
+        encoding: the name of the file's encoding, or "" for UTF-8 and ASCII.
     """
 
     head: str
     last_line: int
     lines: Callable[[], Iterator[str]]
+    encoding: str = ""
 
     @classmethod
-    def of(cls, text: str) -> Self:
-        """From what `read_text` returned."""
-        return cls(text, text.rstrip().count("\n") + 1, lambda: iter(text.split("\n")))
+    def of(cls, text: str, encoding: str = "") -> Self:
+        """Wraps a whole text that has `\\n` for its line ends."""
+        return cls(text, text.rstrip().count("\n") + 1, lambda: iter(text.split("\n")), encoding)
 
 
 def named(path: PathLike) -> str:
@@ -82,42 +84,11 @@ def read_unpacked(path: str) -> bytes:
         return raw.getvalue() if file is raw else b"".join(iter(lambda: file.read(_BLOCK), b""))
 
 
-def read_text(path: PathLike, encoding: str | None = None) -> str:
-    """A file's whole text, with `\\n` for all line ends."""
-    path = named(path)
-    return decoded(read_unpacked(path), path, encoding)
-
-
-def decoded(content: bytes, path: str, encoding: str | None) -> str:
-    """The text, with `\\n` for all line ends. `encoding` is for one that is not UTF-8."""
-    text = content.decode(survey(path, lambda: [content], encoding)[0])
-    return re.sub(r"\r\n?", "\n", text) if "\r" in text else text
-
-
 def read_start(path: str) -> bytes:
-    """The first bytes of `read_unpacked`, for a file that is to be streamed."""
+    """The first bytes of a file's unpacked content, for a file that is to be streamed."""
     check_streamable(path)
     with _opened(path) as file:
         return file.read(8)
-
-
-def open_text(path: str, encoding: str | None = None) -> Text:
-    """`read_text` in bounded memory. All of it is checked now, and read again for its lines."""
-
-    def blocks() -> Iterator[bytes]:
-        with _opened(path) as file:
-            while block := file.read(_BLOCK):
-                yield block
-
-    def lines() -> Iterator[str]:
-        with _opened(path) as file, io.TextIOWrapper(file, found) as text:
-            for line in text:
-                yield line.removesuffix("\n")
-
-    check_streamable(path)
-    found, last_line = survey(path, blocks, encoding)
-    with _opened(path) as file, io.TextIOWrapper(file, found) as text:
-        return Text(text.read(HEAD), last_line, lines)
 
 
 def check_streamable(path: PathLike) -> None:
@@ -140,92 +111,139 @@ def _reading(path: PathLike) -> Iterator[None]:
         yield
     except OSError as error:
         raise HierjaxError(f"{path}: cannot be read: {error.strerror or error}") from None
-    except UnicodeDecodeError:  # `survey` found none
+    except UnicodeDecodeError:  # though `open_text` found none
         raise HierjaxError(f"{path}: the file changed while it was read") from None
 
 
 # Bytes to text ------------------------------------------------------------------------------------
 
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF8: "utf-8-sig",
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+# What spreadsheets and editors write. Among all that chardet knows, it takes a short Western file
+# for one of DOS or of an old Mac about every other time.
+_ENCODINGS = (
+    "ascii utf-8 utf-8-sig utf-16 utf-16-be utf-16-le utf-32 utf-32-be utf-32-le cp874 cp1250 "
+    "cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 cp1257 cp1258 iso8859-2 koi8-r koi8-u mac-roman "
+    "big5hkscs cp932 cp949 euc_jis_2004 gb18030"
+).split()
+_SAMPLE = 1 << 16  # the most bytes that chardet is given
+_LONG_ASCII = re.compile(rb"(?<![\x01-\x7f])([\x01-\x7f]{40})[\x01-\x7f]+([\x01-\x7f]{40})")
 _ADVICE = "save it as UTF-8, or name its encoding with --encoding"
 
 
-class _Scan(NamedTuple):
-    """What decoding found: where it failed, if it did, and what came before that."""
-
-    problem: str
-    last_line: int
-    is_ascii: bool
-    null_line: int
+def read_text(path: PathLike, encoding: str | None = None) -> str:
+    """A file's whole text, with `\\n` for all line ends."""
+    path = named(path)
+    return decode(read_unpacked(path), path, encoding).head
 
 
-def survey(path: str, blocks: Callable[[], Iterable[bytes]], given: str | None) -> tuple[str, int]:
-    """Checks that the bytes are a text. Returns its encoding, and its last line with content.
+def decode(content: bytes, path: str, encoding: str | None) -> Text:
+    """The text of these bytes, in memory. Without an `encoding`, it is detected."""
 
-    A byte order mark comes first, then UTF-8, and then the given encoding or else Windows-1252.
-    So one `--encoding` serves a mixture of old and new files.
-    """
-    _check_known(given)
-    start = next(iter(blocks()), b"")
-    marked = [name for mark, name in _BYTE_ORDER_MARKS.items() if start.startswith(mark)]
-    encoding = marked[0] if marked else "utf-8"
-    first = scan = _scan(path, blocks(), encoding)
-    # After valid letters of UTF-8, a bad byte is damage. Windows-1252 would garble those letters.
-    is_western = first.problem and first.is_ascii and not first.null_line
-    if not marked and (first.problem or first.null_line) and (given or is_western):
-        encoding = given or "cp1252"
-        scan = _scan(path, blocks(), encoding)
-    if scan.null_line:
-        raise HierjaxError(
-            f"{path}, line {scan.null_line}: there is a null character, so this is not a text "
-            f"file, or is UTF-16 without its mark; {_ADVICE}"
-        )
-    if scan.problem:
-        raise HierjaxError(f"{(scan if given else first).problem}; {_ADVICE}")
-    if first.problem and not given:
-        warn(f"{first.problem}, so the file was read as Windows-1252; --encoding names another")
-    if not scan.last_line:
-        raise HierjaxError(f"{path}: the file is empty, so there are no rows")
-    return encoding, scan.last_line
+    def blocks() -> Iterator[bytes]:
+        return (content[at : at + _BLOCK] for at in range(0, len(content), _BLOCK))
+
+    detected = _detect_encoding(blocks())
+    text = "".join(_decode_blocks(blocks(), path, encoding, detected))
+    return Text.of(text, _unless_utf8(encoding or detected))
 
 
-def _check_known(encoding: str | None) -> None:
-    try:
-        "a".encode(encoding or "utf-8")
-    except (LookupError, UnicodeError):
-        raise HierjaxError(
-            f"--encoding must be one such as cp1251, mac_roman or shift_jis; got {encoding!r}"
-        ) from None
+def open_text(path: str, encoding: str | None = None) -> Text:
+    """A file's text in bounded memory. All of it is checked now, and read again for its lines."""
 
+    def blocks() -> Iterator[bytes]:
+        with _opened(path) as file:
+            while block := file.read(_BLOCK):
+                yield block
 
-def _scan(path: str, blocks: Iterable[bytes], encoding: str) -> _Scan:
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), True)
-    line, last_line, is_ascii, null_line = 1, 0, True, 0
-    for block in itertools.chain(blocks, [b""]):
-        try:
-            text, failed = decoder.decode(block, final=not block), False
-        except UnicodeError as error:
-            held_back = decoder.getstate()[1] & 1  # a `\r` that ended the last block
-            before = getattr(error, "object", b"")[: getattr(error, "start", 0)]
-            text = ("\r" * held_back + before.decode("latin-1")).replace("\r\n", "\n")
-            text, failed = text.replace("\r", "\n"), True
-        is_ascii &= text.isascii()
-        if "\0" in text and not null_line:
-            null_line = line + text.count("\n", 0, text.index("\0"))
+    def lines() -> Iterator[str]:
+        with _opened(path) as file, io.TextIOWrapper(file, encoding or detected) as text:
+            yield text.readline().removeprefix("\ufeff").removesuffix("\n")
+            for line in text:
+                yield line.removesuffix("\n")
+
+    check_streamable(path)
+    detected = _detect_encoding(blocks())
+    head, line, last_line = "", 1, 0
+    for text in _decode_blocks(blocks(), path, encoding, detected):
+        head += text[: HEAD - len(head)]
         line += text.count("\n")
-        if failed:
-            problem = f"{path}, line {line}: this is not valid {encoding.upper()}"
-            is_wide = encoding.startswith(("utf-16", "utf-32"))  # whose bytes have nulls by right
-            return _Scan(problem, 0, is_ascii, 0 if is_wide else null_line)
         if end := len(text.rstrip()):
             last_line = line - text.count("\n", end)
-    return _Scan("", last_line, is_ascii, null_line)
+    return Text(head, last_line, lines, _unless_utf8(encoding or detected))
+
+
+def _detect_encoding(blocks: Iterable[bytes]) -> str:
+    """Asks chardet, with long runs of ASCII cut short, so that it sees even one late accent."""
+    sample = b""
+    for block in blocks:
+        is_plain = len(block) > 100 and block.isascii() and b"\0" not in block
+        sample += block[:50] + block[-50:] if is_plain else block
+        if len(sample := _LONG_ASCII.sub(rb"\1\2", sample)) > 2 * _SAMPLE:
+            break
+    if sample.isascii() and b"\0" not in sample:  # There is nothing to ask about.
+        return "utf-8"
+    import chardet
+
+    found = chardet.detect(sample, max_bytes=_SAMPLE, include_encodings=_ENCODINGS)
+    return found["encoding"] or "utf-8"  # None means no text, and decoding will name the line
+
+
+def _decode_blocks(
+    blocks: Iterable[bytes], path: str, given: str | None, detected: str
+) -> Iterator[str]:
+    """The text in pieces, with `\\n` for all line ends. Raises if it is blank, or is no text."""
+    encoding = given or detected
+    try:
+        "a".encode(encoding)
+    except (LookupError, UnicodeError):
+        raise HierjaxError(
+            f"--encoding must be one such as cp1251, mac_roman or shift_jis; got {given!r}"
+        ) from None
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), True)
+    line, is_start, is_blank, accented_line = 1, True, True, 0
+    for block in itertools.chain(blocks, [b""]):
+        state, problem = decoder.getstate(), ""
+        try:
+            text = decoder.decode(block, final=not block)
+        except UnicodeError:
+            decoder.setstate(state)
+            text, problem = _valid_start(decoder, block), f"this is not valid {encoding.upper()}"
+        if "\0" in text:
+            text = text.partition("\0")[0]
+            problem = "there is a null character, so this is not a text file in " + encoding.upper()
+        if not accented_line and not text.isascii():
+            accented_line = line + re.split(r"[^\0-\x7f]", text, maxsplit=1)[0].count("\n")
+        line += text.count("\n")
+        if problem:
+            raise HierjaxError(f"{path}, line {line}: {problem}; {_ADVICE}")
+        if is_start and text:
+            text, is_start = text.removeprefix("\ufeff"), False
+        is_blank &= not text or text.isspace()
+        yield text
+    if is_blank:
+        raise HierjaxError(f"{path}: the file is empty, so there are no rows")
+    if accented_line and not _is_unicode(encoding):
+        place = f"{path}, line {accented_line}"
+        if not given:
+            warn(f"{place}: not UTF-8, so the file is read as {encoding}; --encoding names another")
+        elif _is_unicode(detected):
+            warn(f"{place}: read as {given}, as --encoding says, but looks like {detected}")
+
+
+def _valid_start(decoder: io.IncrementalNewlineDecoder, block: bytes) -> str:
+    """What a block decodes to, up to its first bad byte."""
+    pieces = []
+    with contextlib.suppress(UnicodeError):
+        for at in range(len(block)):
+            pieces.append(decoder.decode(block[at : at + 1]))
+    return "".join(pieces) + "\n" * (decoder.getstate()[1] & 1)  # a `\r` that it holds back
+
+
+def _is_unicode(encoding: str) -> bool:
+    return codecs.lookup(encoding).name.startswith("utf")
+
+
+def _unless_utf8(encoding: str) -> str:
+    return "" if codecs.lookup(encoding).name in ("utf-8", "utf-8-sig", "ascii") else encoding
 
 
 # Compressed files ---------------------------------------------------------------------------------

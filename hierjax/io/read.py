@@ -32,7 +32,7 @@ from hierjax.io.corpus import Corpus
 from hierjax.io.files import (
     PathLike,
     Text,
-    decoded,
+    decode,
     file_and_sheet,
     first_lines,
     named,
@@ -102,9 +102,13 @@ def _read_file(path: str, columns: Columns, size: int | None) -> tuple[Iterator[
         raise HierjaxError(f"{path}: a workbook cannot be streamed; leave out --stream")
     if is_workbook(content, path):
         return _read_grid(workbook_grid(content, path, columns), columns, None)
-    if size is None:
-        return _read_text(Text.of(decoded(content, path, columns.encoding)), path, columns, None)
-    return _read_text(open_text(path, columns.encoding), path, columns, size)
+    encoding = columns.encoding
+    text = decode(content, path, encoding) if size is None else open_text(path, encoding)
+    pieces, is_export = _read_text(text, path, columns, size)
+    if text.encoding:
+        note = f"; encoded as {text.encoding}"
+        pieces = (dataclasses.replace(one, sources=[one.sources[0] + note]) for one in pieces)
+    return pieces, is_export
 
 
 def _read_text(

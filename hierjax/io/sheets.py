@@ -15,7 +15,7 @@ from hierjax.io.files import (
     ZIP,
     PathLike,
     check_unpacked,
-    decoded,
+    decode,
     file_and_sheet,
     is_zipped_workbook,
     named,
@@ -77,7 +77,7 @@ def read_text_or_sheet(path: PathLike, encoding: str | None = None) -> str:
     path, wanted = file_and_sheet(named(path))
     content = read_unpacked(path)
     if not is_workbook(content, path):
-        return decoded(content, path, encoding)
+        return decode(content, path, encoding).head
     first, *others = read_sheets(content, path, wanted)
     if others:
         left = listing(sheet.name for sheet in others)

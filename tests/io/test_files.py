@@ -9,7 +9,9 @@ from pathlib import Path
 import pytest
 
 from hierjax import HierjaxError, HierjaxWarning
+from hierjax.io.columns import Columns
 from hierjax.io.files import read_text
+from hierjax.io.read import read_corpus, read_pieces
 from hierjax.io.writing import write_whole
 
 TEXT = "Küche\nSpüle\n"
@@ -37,9 +39,64 @@ def test_encodings_and_line_ends(encoding, line_end, write):
     assert read_text(write("a", TEXT.replace("\n", line_end).encode(encoding))) == TEXT
 
 
-def test_windows_1252_is_reported(write):
-    with pytest.warns(HierjaxWarning, match="line 1.*Windows-1252"):
-        assert read_text(write("a", TEXT.encode("cp1252"))) == TEXT
+def read_both_ways(path, **columns):
+    """The corpus, which must be the same whether the file is read whole or streamed."""
+    whole = read_corpus([path], Columns(**columns))
+    streamed = [*read_pieces([path], Columns(**columns), 1 << 16)]
+    assert [text for piece in streamed for text in piece.inputs] == whole.inputs
+    assert streamed[0].sources == whole.sources
+    return whole
+
+
+@pytest.mark.parametrize("text", ["é", "👍", "a café", "£", "\x1b[0m \x01\x02", "~{<:Ky2~}"])
+def test_tiny_files_in_utf8(text, write):
+    corpus = read_both_ways(write("a", f"text,labels\n{text},A"))
+    assert corpus.inputs == [text]
+    assert "encoded" not in corpus.sources[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        *((text, "cp1252") for text in ["it’s broken", "costs £5", "el niño", "Straße", "5 €"]),
+        ("кран течёт", "cp1251"),
+        ("Zażółć gęślą jaźń i świeży śnieg", "iso8859-2"),
+        ("Die Spüle in der Küche schließt nicht", "mac_roman"),
+        ("蛇口から水が漏れています", "shift_jis"),
+        ("水龙头漏水了", "gbk"),
+    ],
+)
+def test_a_legacy_encoding_is_detected_and_reported(text, encoding, write):
+    with pytest.warns(HierjaxWarning, match="a, line 2: not UTF-8, so .*; --encoding"):
+        corpus = read_both_ways(write("a", f"text,labels\n{text},A\n".encode(encoding)))
+    assert corpus.inputs == [text]
+    assert "; encoded as " in corpus.sources[0]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le"])
+@pytest.mark.filterwarnings("ignore:a, line 1502. not UTF-8")
+def test_one_late_accent(encoding, write):
+    content = "text,labels\n" + f"{'the tap leaks ' * 60},A\n" * 1500 + "the café,A\n"
+    assert read_both_ways(write("a", content.encode(encoding))).inputs[-1] == "the café"
+
+
+@pytest.mark.parametrize("size", [None, 1 << 16])
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n", b"\r"])
+def test_a_late_byte_that_does_not_fit_is_an_error(size, line_end, write):
+    lines = [b"text,labels", *["Küche und Spüle,A".encode()] * 9000, b"\xfcber,A", b"a,A"]
+    with pytest.raises(HierjaxError, match="a, line 9002: this is not valid UTF-8"):
+        next(read_pieces([write("a", line_end.join(lines))], Columns(), size))
+
+
+def test_a_named_encoding_overrides_the_detected_one(write):
+    content = "text,labels\nnaïve,A\n"
+    corpus = read_both_ways(write("a", content.encode("cp437")), encoding="cp437")
+    assert (corpus.inputs, corpus.sources[0][-18:]) == (["naïve"], "; encoded as cp437")
+    assert read_both_ways(write("a", content.encode("utf-8-sig")), encoding="utf-8").inputs
+    with pytest.warns(HierjaxWarning, match="line 2: read as cp1252.*looks like utf-8"):
+        assert read_both_ways(write("a", content), encoding="cp1252").inputs == ["naÃ¯ve"]
+    with pytest.raises(HierjaxError, match="line 2: this is not valid UTF-8"):
+        read_text(write("a", content.encode("cp1252")), "utf-8")
 
 
 @pytest.mark.parametrize(
@@ -47,7 +104,7 @@ def test_windows_1252_is_reported(write):
     [
         (b" \n", "empty"),
         (b"a\0b", "not a text file"),
-        (b"ok\n\x81", "line 2: this is not valid UTF-8"),
+        (b"\x89PNG\r\n\x1a\n" + bytes(20), "line 1: this is not valid UTF-8"),
         (zipped(b"x", ["a", "b"]), "holds 2"),
     ],
 )

@@ -91,9 +91,8 @@ def test_plain_lines_are_texts_if_no_labels_are_wanted(read):
 
 
 @pytest.mark.parametrize("encoding", ["cp1251", "koi8_r", "utf-16-le", "utf-8", "utf-16"])
-def test_a_named_encoding_serves_where_the_file_shows_none(encoding, read):
-    named = "cp1251" if encoding in ("utf-8", "utf-16") else encoding
-    corpus = read("text,labels\nкран течёт,Вода\n".encode(encoding), encoding=named)
+def test_a_named_encoding_is_used(encoding, read):
+    corpus = read("text,labels\nкран течёт,Вода\n".encode(encoding), encoding=encoding)
     assert (corpus.inputs, corpus.labels) == (["кран течёт"], [["Вода"]])
 
 
