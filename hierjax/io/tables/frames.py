@@ -1,11 +1,11 @@
-"""The data frames of pandas and polars, neither of which is imported."""
+"""Data frames of pandas, polars and the other libraries that narwhals knows."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from hierjax.errors import HierjaxError
+from hierjax.errors import HierjaxError, counted, warn
 from hierjax.io.frame import Frame, as_cells
 from hierjax.io.tables.examples import as_cell
 
@@ -13,16 +13,28 @@ PLACE = "the table"
 
 
 def is_data_frame(value: Any) -> bool:
-    """Whether this is a data frame of either library."""
-    is_lazy = hasattr(value, "collect_schema") and hasattr(value, "collect")
-    if is_lazy and not hasattr(value, "iloc"):
+    """Whether this is a data frame. A lazy one is an error."""
+    if not hasattr(type(value), "columns"):  # so lists and arrays do not pay for the import
+        return False
+    import narwhals as nw
+
+    try:
+        table = nw.from_native(value, pass_through=True)
+    except nw.exceptions.DuplicateError:
+        return True  # `names_of` says which
+    if isinstance(table, nw.LazyFrame):
         raise HierjaxError("a LazyFrame has no rows yet; give its .collect()")
-    return hasattr(value, "get_columns") or (hasattr(value, "iloc") and value.ndim == 2)
+    return isinstance(table, nw.DataFrame)
 
 
 def names_of(table: Any) -> list[str]:
-    """The columns' names, which must differ."""
-    names = [str(name) for name in table.columns]
+    """The names of a data frame's columns, which must differ."""
+    import narwhals as nw
+
+    try:
+        names = [*map(str, nw.from_native(table).columns)]
+    except nw.exceptions.DuplicateError:
+        names = [*map(str, table.columns)]
     if not names:
         raise HierjaxError("the table has no columns")
     if len({*names}) < len(names):
@@ -32,37 +44,57 @@ def names_of(table: Any) -> list[str]:
 
 
 def values_of(table: Any, names: Sequence[str]) -> dict[str, list[Any]]:
-    """These columns as Python's own values, with None where one is missing."""
-    return {name: _values(series) for name, series in _series(table, names).items()}
+    """These columns of a data frame as Python's own values, with None where one is missing."""
+    columns = _columns(table)
+    headers = _repeated_headers(columns)
+    return {name: _values(columns[name], headers) for name in names}
 
 
 def as_frame(table: Any, names: Sequence[str] = ()) -> Frame:
-    """These columns, or all, as features. Their types say which are numbers."""
-    columns, nominal, places = {}, set(), [f"row {row}" for row in range(len(table))]
-    for name, series in _series(table, names or names_of(table)).items():
-        if (numbers := _numbers(series)) is not None:
-            columns[name] = numbers
+    """These columns of a data frame, or all, as features. Their types say which are numbers."""
+    import narwhals as nw
+
+    given, places = _columns(table), [f"row {row}" for row in range(len(table))]
+    columns, nominal, headers = {}, set(), _repeated_headers(given)
+    for name in names or given:
+        series = given[name]
+        if series.dtype.is_numeric():
+            columns[name] = series.cast(nw.Float64).to_numpy()
             continue
-        if str(series.dtype).lower().startswith(("categor", "enum")):
+        if series.dtype == nw.Unknown and series.to_numpy().dtype.kind in "iuf":  # sparse columns
+            columns[name] = series.to_numpy().astype(float)
+            continue
+        if series.dtype in (nw.Categorical, nw.Enum):
             nominal.add(name)
-        values = zip(_values(series), places, strict=True)
+        values = zip(_values(series, headers), places, strict=True)
         columns[name] = as_cells(as_cell(value, 0, place, name) for value, place in values)
     return Frame(columns, np.array(places, object), frozenset(nominal))
 
 
-def _series(table: Any, names: Sequence[str]) -> dict[str, Any]:
-    series = (each for _, each in table.items()) if hasattr(table, "iloc") else table.get_columns()
-    by_name = dict(zip(names_of(table), series, strict=True))
-    return {name: by_name[name] for name in names}
+def _columns(table: Any) -> dict[str, Any]:
+    import narwhals as nw
+
+    return dict(zip(names_of(table), nw.from_native(table).iter_columns(), strict=True))
 
 
-def _values(series: Any) -> list[Any]:
-    if not hasattr(series, "iloc"):
-        return series.to_list()
-    return [None if gap else value for value, gap in zip(series, series.isna(), strict=True)]
+def _values(series: Any, empty_rows: Sequence[int] = ()) -> list[Any]:
+    values = series.to_list()
+    for row in [*np.flatnonzero(series.is_null().to_numpy()), *empty_rows]:
+        values[row] = None  # pandas has NaN, NA and NaT for it
+    return values
 
 
-def _numbers(series: Any) -> np.ndarray | None:
-    if not hasattr(series, "iloc"):
-        return series.cast(float).to_numpy() if series.dtype.is_numeric() else None
-    return series.to_numpy(dtype=float, na_value=np.nan) if series.dtype.kind in "iuf" else None
+def _repeated_headers(columns: dict[str, Any]) -> list[int]:
+    """The rows that hold the names of two or more columns, as where files were joined."""
+    if len(columns) < 2 or any(series.dtype.is_numeric() for series in columns.values()):
+        return []
+    rows: Sequence[int] = range(len(next(iter(columns.values()))))
+    for name, series in columns.items():
+        values = series.to_list()
+        if not (rows := [at for at in rows if isinstance(values[at], str) and values[at] == name]):
+            return []
+    warn(
+        f"{PLACE}: {counted(len(rows), 'row')} read as empty for repeating the header, the first "
+        f"is row {rows[0]}"
+    )
+    return [*rows]
