@@ -351,8 +351,18 @@ def placed_lines(lines: Iterable[str], path: str) -> Iterator[Line]:
         yield place, line
 
 
+def row_lines(text: Text, path: str, *, keep_empty: bool) -> Iterator[Line]:
+    """The lines that are not blank, with their places.
+
+    With `keep_empty`, blank lines before the last row are rows too, so that predictions line up
+    with the file's lines.
+    """
+    lines = placed_lines(itertools.islice(text.lines(), text.last_line), path)
+    return lines if keep_empty else (line for line in lines if line[1].strip())
+
+
 def first_lines(head: str) -> list[str]:
-    """Those by which a form is recognised. None is blank, and none ends within a word."""
+    """The first lines, by which a format is recognised. None is blank or ends within a word."""
     lines = head[:HEAD].split("\n")
     if len(head) >= HEAD:
         lines[-1] = lines[-1].rpartition(" ")[0]

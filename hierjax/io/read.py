@@ -1,4 +1,4 @@
-"""Recognising what a file holds, and joining several files."""
+"""Reading files of examples: recognising each one's format, and joining their rows."""
 
 import dataclasses
 import itertools
@@ -44,11 +44,19 @@ from hierjax.io.frame import Frame
 from hierjax.io.sheets import WORKBOOKS, Sheet, is_workbook, read_sheets
 from hierjax.io.tables import asrs, parquet
 from hierjax.io.tables.delimited import delimited_grid, plain_texts
-from hierjax.io.tables.examples import SpreadRows
+from hierjax.io.tables.examples import LabelRowJoiner
 from hierjax.io.tables.grid import HEADER_WITHIN, Grid, Header, Record, find_header, read_grid
 from hierjax.io.tables.json import json_pieces, looks_like_json
 from hierjax.io.taxonomies.read import is_taxonomy
 from hierjax.labels.space import Taxonomy
+
+# The formats that a file's first lines settle, so that they are tried before tables.
+_LINE_FORMATS = (
+    (looks_like_extreme, extreme_pieces),
+    (looks_like_lshtc, lshtc_pieces),
+    (looks_like_annif, annif_pieces),
+    (looks_like_fasttext, fasttext_pieces),
+)
 
 
 class TaxonomyAsCorpusError(HierjaxError):
@@ -56,7 +64,11 @@ class TaxonomyAsCorpusError(HierjaxError):
 
 
 def read_corpus(paths: Sequence[PathLike], columns: Columns) -> Corpus:
-    """Reads files of examples as one corpus. Each is recognised by its content."""
+    """Reads files of examples as one corpus. Each is recognised by its content.
+
+    Without `columns.need_labels`, no row is left out or joined to another: a blank row and a
+    repeated header become empty rows, so that there is a prediction for each row of the file.
+    """
     return _joined(list(read_pieces(paths, columns, None)))
 
 
@@ -67,8 +79,8 @@ def read_pieces(paths: Sequence[PathLike], columns: Columns, size: int | None) -
     """
     if size is not None and (columns.features or columns.trained.features):
         raise HierjaxError("a table of features cannot be streamed; leave out --stream")
-    kind, rows, coded = None, 0, asrs.CodedReports()
-    spread = SpreadRows()
+    kind, rows = None, 0
+    coded, joiner = asrs.CodedReports(), LabelRowJoiner()
     for path in map(named, paths):
         pieces, is_export = _read_file(path, columns, size)
         is_empty = True
@@ -80,62 +92,16 @@ def read_pieces(paths: Sequence[PathLike], columns: Columns, size: int | None) -
                     f"other {kind}"
                 )
             is_empty &= not len(piece)
-            kept = (coded if is_export else spread).of(piece) if columns.need_labels else piece
-            rows += len(kept)
-            yield kept
+            if columns.need_labels:
+                piece = coded.keep(piece) if is_export else joiner.join(piece)
+            rows += len(piece)
+            yield piece
         if is_empty:
             warn(f"{path}: has no rows")
     coded.report()
-    spread.report()
+    joiner.report()
     if not rows:
         raise HierjaxError(f"there are no rows in {listing(map(named, paths))}")
-
-
-def _read_file(path: str, columns: Columns, size: int | None) -> tuple[Iterator[Corpus], bool]:
-    """The pieces, and whether they are an ASRS export's."""
-    path, sheet = file_and_sheet(path)
-    columns = dataclasses.replace(columns, sheet=sheet or columns.sheet)
-    content = read_unpacked(path) if size is None else read_start(path)
-    if content.startswith(parquet.SIGNATURE):
-        return parquet.parquet_pieces(content if size is None else None, path, columns, size), False
-    if size is not None and content.startswith(WORKBOOKS):
-        raise HierjaxError(f"{path}: a workbook cannot be streamed; leave out --stream")
-    if is_workbook(content, path):
-        return _read_grid(workbook_grid(content, path, columns), columns, None)
-    encoding = columns.encoding
-    text = decode(content, path, encoding) if size is None else open_text(path, encoding)
-    pieces, is_export = _read_text(text, path, columns, size)
-    if text.encoding:
-        note = f"; encoded as {text.encoding}"
-        pieces = (dataclasses.replace(one, sources=[one.sources[0] + note]) for one in pieces)
-    return pieces, is_export
-
-
-def _read_text(
-    text: Text, path: str, columns: Columns, size: int | None
-) -> tuple[Iterator[Corpus], bool]:
-    if is_taxonomy(text.head):
-        raise TaxonomyAsCorpusError(
-            f"{path}: is a taxonomy without examples; give it as --hierarchy"
-        )
-    if sure := sure_pieces(text, path, columns, size):
-        return sure, False
-    if looks_like_json(text.head, path):
-        return json_pieces(text, path, columns, size), False
-    grid = delimited_grid(text, path)
-    try:
-        return _read_grid(grid, columns, size)
-    except HierjaxError:
-        if other := likely_pieces(text, path, columns, size) or plain_texts(text, grid, columns):
-            return other, False
-        raise
-
-
-def _read_grid(grid: Grid, columns: Columns, size: int | None) -> tuple[Iterator[Corpus], bool]:
-    """Raises at once if it has no header."""
-    for header in filter(asrs.is_asrs, grid.headers):
-        return asrs.read_asrs(grid, header, columns, size), True
-    return read_grid(grid, find_header(grid, columns), columns, size), False
 
 
 def _joined(parts: list[Corpus]) -> Corpus:
@@ -181,38 +147,66 @@ def _links(tree: Hierarchy) -> set[Any]:
     return {*tree.ids, *((tree.ids[up], tree.ids[down]) for up, down in np.transpose(tree.edges))}
 
 
-_SURE_FORMS = (
-    (looks_like_extreme, extreme_pieces),
-    (looks_like_lshtc, lshtc_pieces),
-    (looks_like_annif, annif_pieces),
-    (looks_like_fasttext, fasttext_pieces),
-)
+# Recognising one file -----------------------------------------------------------------------------
 
 
-def sure_pieces(
+def _read_file(path: str, columns: Columns, size: int | None) -> tuple[Iterator[Corpus], bool]:
+    """One file's rows in pieces, and whether they are an ASRS export's."""
+    path, sheet = file_and_sheet(path)
+    columns = dataclasses.replace(columns, sheet=sheet or columns.sheet)
+    content = read_unpacked(path) if size is None else read_start(path)
+    if content.startswith(parquet.SIGNATURE):
+        return parquet.parquet_pieces(content if size is None else None, path, columns, size), False
+    if size is not None and content.startswith(WORKBOOKS):
+        raise HierjaxError(f"{path}: a workbook cannot be streamed; leave out --stream")
+    if is_workbook(content, path):
+        return _read_grid(_choose_sheet(content, path, columns), columns, None)
+    encoding = columns.encoding
+    text = decode(content, path, encoding) if size is None else open_text(path, encoding)
+    pieces, is_export = _read_text(text, path, columns, size)
+    if text.encoding:
+        note = f"; encoded as {text.encoding}"
+        pieces = (dataclasses.replace(one, sources=[one.sources[0] + note]) for one in pieces)
+    return pieces, is_export
+
+
+def _read_text(
     text: Text, path: str, columns: Columns, size: int | None
-) -> Iterator[Corpus] | None:
-    """The rows, if the file's start or name settles its form. To be tried before tables."""
+) -> tuple[Iterator[Corpus], bool]:
+    if is_taxonomy(text.head):
+        raise TaxonomyAsCorpusError(
+            f"{path}: is a taxonomy without examples; give it as --hierarchy"
+        )
     if looks_like_arff(text.head) or re.search(r"\.arff(\.\w+)?$", path):
         if size is not None:
             raise HierjaxError(f"{path}: an ARFF file cannot be streamed; leave out --stream")
-        return iter([read_arff_corpus(text.head, path, columns)])
-    if re.match(r'\s*+(\[\s*+)?\{\s*+"', text.head):  # JSON, whose texts may hold anything
-        return None
+        return iter([read_arff_corpus(text.head, path, columns)]), False
     lines = first_lines(text.head)
-    return next((read(text, path, size) for fits, read in _SURE_FORMS if fits(lines)), None)
+    if not re.match(r'\s*+(\[\s*+)?\{\s*+"', text.head):  # JSON's texts may hold anything
+        for fits, read in _LINE_FORMATS:
+            if fits(lines):
+                return read(text, path, columns, size), False
+    if looks_like_json(text.head, path):
+        return json_pieces(text, path, columns, size), False
+    grid = delimited_grid(text, path)
+    try:
+        return _read_grid(grid, columns, size)
+    except HierjaxError:
+        if looks_like_libsvm(lines) or re.search(r"\.(lib)?svm(\.\w+)?$", path):
+            return libsvm_pieces(text, path, columns, size), False
+        if plain := plain_texts(text, grid, columns):
+            return plain, False
+        raise
 
 
-def likely_pieces(
-    text: Text, path: str, columns: Columns, size: int | None
-) -> Iterator[Corpus] | None:
-    """The rows, if the file resembles LIBSVM. To be tried where no table's header is found."""
-    if looks_like_libsvm(first_lines(text.head)) or re.search(r"\.(lib)?svm(\.\w+)?$", path):
-        return libsvm_pieces(text, path, size)
-    return None
+def _read_grid(grid: Grid, columns: Columns, size: int | None) -> tuple[Iterator[Corpus], bool]:
+    """A table's rows in pieces, and whether it is an ASRS export. Raises at once if no header."""
+    for header in filter(asrs.is_asrs, grid.headers):
+        return asrs.read_asrs(grid, header, columns, size), True
+    return read_grid(grid, find_header(grid, columns), columns, size), False
 
 
-def workbook_grid(content: bytes, path: str, columns: Columns) -> Grid:
+def _choose_sheet(content: bytes, path: str, columns: Columns) -> Grid:
     """The sheet that was asked for, or else the first with the fewest guessed columns."""
     sheets = read_sheets(content, path, columns.sheet)
     fitting, problems = [], []

@@ -12,6 +12,7 @@ from hierjax import limits
 from hierjax.engine.inputs import LARGEST_VALUE
 from hierjax.errors import HierjaxError, counted, warn
 from hierjax.io.cells import Label
+from hierjax.io.columns import Columns
 from hierjax.io.corpus import Corpus, in_pieces
 from hierjax.io.files import Line, Text, first_lines, mostly, placed_lines
 from hierjax.labels.paths import written
@@ -29,21 +30,27 @@ def looks_like_libsvm(lines: Sequence[str]) -> bool:
 
 def read_libsvm(text: str, path: str) -> Corpus:
     """Reads the rows. An index is used as the column, so files may count from 0 or from 1."""
-    return next(libsvm_pieces(Text.of(text), path, None))
+    return next(libsvm_pieces(Text.of(text), path, Columns(), None))
 
 
-def libsvm_pieces(text: Text, path: str, size: int | None) -> Iterator[Corpus]:
-    """The same, `in_pieces`. Each is only as wide as its own rows."""
-    return pieces_of(rows_among(placed_lines(text.lines(), path)), f"{path}: LIBSVM", size)
+def libsvm_pieces(text: Text, path: str, columns: Columns, size: int | None) -> Iterator[Corpus]:
+    """A LIBSVM file's rows, `in_pieces`. Each piece is only as wide as its own rows."""
+    return _pieces(_rows(text, path, columns), f"{path}: LIBSVM", size)
 
 
-def rows_among(lines: Iterable[Line]) -> Iterator[Line]:
-    """Those that are neither blank nor comments."""
-    return (line for line in lines if line[1] == _EMPTY_ROW or line[1].lstrip()[:1] not in "#")
+def _rows(text: Text, path: str, columns: Columns, *, has_heading: bool = False) -> Iterator[Line]:
+    """The lines that are no comments. A blank one is a row only for prediction."""
+    lines = enumerate(placed_lines(text.lines(), path), 1)
+    if has_heading:
+        next(line for _, (_, line) in lines if line.strip())
+    for number, (place, line) in lines:
+        is_kept_blank = not columns.need_labels and number < text.last_line and not line.strip()
+        if is_kept_blank or line == _EMPTY_ROW or line.lstrip()[:1] not in "#":
+            yield place, line
 
 
-def pieces_of(rows: Iterable[Line], source: str, size: int | None) -> Iterator[Corpus]:
-    """These rows, `in_pieces`. The source says how their file was understood."""
+def _pieces(rows: Iterable[Line], source: str, size: int | None) -> Iterator[Corpus]:
+    """Parses these rows, `in_pieces`. The source says how their file was understood."""
     for piece in in_pieces(rows, size, lambda row: len(row[1])):
         labels, features = [], []
         for place, line in piece:
@@ -51,7 +58,7 @@ def pieces_of(rows: Iterable[Line], source: str, size: int | None) -> Iterator[C
             labels.append(_labels(names, place))
             features.append((place, pairs))
         places = [place for place, _ in piece]
-        yield Corpus(read_pairs(features), labels, [None] * len(places), places, [source])
+        yield Corpus(_read_pairs(features), labels, [None] * len(places), places, [source])
 
 
 def _uncommented(line: str) -> str:
@@ -87,7 +94,7 @@ _PLAIN_PAIRS = re.compile(r"(?:\s*+[0-9]++:[-+.0-9eE]++)*+\s*+", re.ASCII)
 _BATCH = 1 << 18  # characters, whose words are in memory at once
 
 
-def read_pairs(lines: Sequence[Line]) -> scipy.sparse.csr_array:
+def _read_pairs(lines: Sequence[Line]) -> scipy.sparse.csr_array:
     """A row for each line. An index is the column, and the largest one gives the width."""
     batches = [*map(_batch, in_pieces(lines, _BATCH, lambda line: len(line[1])))]
     width = max(batch.shape[1] for batch in batches)
@@ -166,7 +173,7 @@ def looks_like_extreme(lines: Sequence[str]) -> bool:
     return len(lines) == 1 or looks_like_libsvm(lines[1:])
 
 
-def extreme_pieces(text: Text, path: str, size: int | None) -> Iterator[Corpus]:
+def extreme_pieces(text: Text, path: str, columns: Columns, size: int | None) -> Iterator[Corpus]:
     """The rows, `in_pieces`, checked against the counts and as wide as those say."""
     lines = placed_lines(text.lines(), path)
     top, counts = next((at, line) for at, (_, line) in enumerate(lines, 1) if line.strip())
@@ -177,10 +184,13 @@ def extreme_pieces(text: Text, path: str, size: int | None) -> Iterator[Corpus]:
             f"{limits.FEATURE_INDEX + 1:,}"
         )
     # Where the count says so, a blank line is a row without labels and features.
-    lines = itertools.islice(lines, rows) if text.last_line - top == rows else rows_among(lines)
+    if text.last_line - top == rows:
+        lines = itertools.islice(lines, rows)
+    else:
+        lines = _rows(text, path, Columns(), has_heading=True)
     declared = f"{counted(features, 'feature')} and {counted(labels, 'label')}"
     found = 0
-    for piece in pieces_of(lines, f"{path}: LIBSVM that declares {declared}", size):
+    for piece in _pieces(lines, f"{path}: LIBSVM that declares {declared}", size):
         _check_features(piece, features)
         _check_labels(piece, labels)
         piece.inputs.resize(len(piece), max(features, piece.inputs.shape[1]))
@@ -229,22 +239,21 @@ def looks_like_lshtc(lines: Sequence[str]) -> bool:
     return _are_numbered(lines) and looks_like_libsvm(lines)
 
 
-def lshtc_pieces(text: Text, path: str, size: int | None) -> Iterator[Corpus]:
+def lshtc_pieces(text: Text, path: str, columns: Columns, size: int | None) -> Iterator[Corpus]:
     """The rows, `in_pieces`. A test row has an id and no label."""
-    start, lines = first_lines(text.head), placed_lines(text.lines(), path)
+    start = first_lines(text.head)
     if heading := _HEADING.fullmatch(start[0]):
-        next(line for _, line in lines if line.strip())
         start = start[1:]
+    rows = _rows(text, path, columns, has_heading=bool(heading))
     if not (heading and heading["id"]):
         if not _are_numbered(start):
-            return pieces_of(rows_among(lines), f"{path}: LSHTC", size)
+            return _pieces(rows, f"{path}: LSHTC", size)
         warn(
             f"{path}: the rows count up from {start[0].split(',')[0]} and all have the label 0, so "
             "they are read as LSHTC's test rows, with ids and no labels; a first line `Id,Data` "
             "confirms that, and a first line `# labels` denies it"
         )
-    rows = map(_checked, rows_among(lines))
-    return map(_with_ids, pieces_of(rows, f"{path}: LSHTC, with ids", size))
+    return map(_with_ids, _pieces(map(_checked, rows), f"{path}: LSHTC, with ids", size))
 
 
 def _are_numbered(lines: Sequence[str]) -> bool:
@@ -255,7 +264,7 @@ def _are_numbered(lines: Sequence[str]) -> bool:
 
 
 def _checked(row: Line) -> Line:
-    if not re.match(r"\s*+[^\s,:#]++,", row[1]):
+    if row[1].strip() and not re.match(r"\s*+[^\s,:#]++,", row[1]):
         raise HierjaxError(f"{row[0]}: expected an id and a comma, but found {row[1]!r:.60}")
     return row
 
@@ -263,6 +272,6 @@ def _checked(row: Line) -> Line:
 def _with_ids(piece: Corpus) -> Corpus:
     return dataclasses.replace(
         piece,
-        ids=[written(row[0]) for row in piece.labels],
-        labels=[[] if labels == [_UNKNOWN] else labels for _, *labels in piece.labels],
+        ids=[written(row[0]) if row else None for row in piece.labels],
+        labels=[[] if row[1:] == [_UNKNOWN] else row[1:] for row in piece.labels],
     )

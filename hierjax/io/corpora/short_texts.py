@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from hierjax.errors import HierjaxError, warn
 from hierjax.io.cells import Label
+from hierjax.io.columns import Columns
 from hierjax.io.corpus import Corpus, in_pieces
-from hierjax.io.files import Line, Text, first_lines, mostly, placed_lines
+from hierjax.io.files import Line, Text, first_lines, mostly, row_lines
 
 Row = tuple[str, list[Label]]
 
@@ -28,11 +29,15 @@ def looks_like_annif(lines: Sequence[str]) -> bool:
     return mostly(_are_uris, cells)
 
 
-def annif_pieces(text: Text, path: str, size: int | None) -> Iterator[Corpus]:
+def annif_pieces(text: Text, path: str, columns: Columns, size: int | None) -> Iterator[Corpus]:
     """The rows, `in_pieces`. A URI is one name, and never a path."""
-    lines, source = _filled(text, path), f"{path}: texts with the URIs of their subjects"
+    lines = row_lines(text, path, keep_empty=not columns.need_labels)
+    source = f"{path}: texts with the URIs of their subjects"
     if _is_heading(first_lines(text.head)[0]):
-        source += f", under the heading {next(lines)[1]!r:.60}"
+        heading = next(line for _, line in lines if line.strip())
+        source += f", under the heading {heading!r:.60}"
+        if not columns.need_labels:
+            lines = ((place, "" if line == heading else line) for place, line in lines)
     return _pieces(lines, _annif_row, source, size)
 
 
@@ -42,15 +47,12 @@ def looks_like_fasttext(lines: Sequence[str]) -> bool:
     return mostly(has_label, lines[:1]) and mostly(has_label, lines)
 
 
-def fasttext_pieces(text: Text, path: str, size: int | None) -> Iterator[Corpus]:
+def fasttext_pieces(text: Text, path: str, columns: Columns, size: int | None) -> Iterator[Corpus]:
     """The rows, `in_pieces`. A label may stand anywhere in its line, and may be a path."""
     if mostly(re.compile(rf"^{_PREFIX}[^\s,]++,(?!\s|{_PREFIX})").match, first_lines(text.head)):
         warn(f"{path}: a comma is read as part of a label; if it ends one, put a space after it")
-    return _pieces(_filled(text, path), _fasttext_row, f"{path}: fastText", size)
-
-
-def _filled(text: Text, path: str) -> Iterator[Line]:
-    return (line for line in placed_lines(text.lines(), path) if line[1].strip())
+    lines = row_lines(text, path, keep_empty=not columns.need_labels)
+    return _pieces(lines, _fasttext_row, f"{path}: fastText", size)
 
 
 def _pieces(

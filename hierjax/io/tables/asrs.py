@@ -12,8 +12,6 @@ from hierjax.io.corpus import Corpus, Occurrences
 from hierjax.io.frame import fold
 from hierjax.io.tables.grid import Grid, Header, Record
 
-SOURCE = "an ASRS export"
-
 
 def is_asrs(header: Header) -> bool:
     """Whether this row names the columns of an export."""
@@ -28,7 +26,12 @@ def read_asrs(grid: Grid, header: Header, columns: Columns, size: int | None) ->
             f"{grid.name}: an ASRS export is read as texts, not as a table of features"
         )
     unknown: set[str] = set()
-    for records in grid.pieces(header, size):
+    # An export has a row of groups above its header and a blank line below, which is no report.
+    above = header.separator, header.line - 1
+    groups = next((one.names for one in grid.headers if (one.separator, one.line) == above), [])
+    for records in grid.pieces(header, size, keep_empty=not columns.need_labels, title=groups):
+        if records and records[0][0] == header.last_line + 1 and not "".join(records[0][1]):
+            del records[0]
         piece = _as_corpus(records, grid, columns, header)
         if _are_anomalies(piece.columns.labels):
             unknown |= {label for row in piece.labels for label in row if isinstance(label, str)}
@@ -69,22 +72,22 @@ def _as_corpus(records: list[Record], grid: Grid, columns: Columns, header: Head
         labels=labels,
         ids=[number or None for number in ids],
         places=[grid.place(line) for line, _ in records],
-        sources=[f"{grid.name}: {SOURCE}; {chosen.describe()}"],
+        sources=[f"{grid.name}: an ASRS export; {chosen.describe()}"],
         columns=chosen,
         test=np.array([number.isdecimal() and int(number[-30:]) % 3 == 0 for number in ids], bool),
     )
 
 
 class CodedReports:
-    """Of the rows from exports, keeps the first with each ACN that an analyst has coded."""
+    """For training, keeps only the first coded report with each ACN, across all exports."""
 
     def __init__(self) -> None:
         # ACNs are serial, so a bit for each ending keeps memory from growing with the rows.
         self._endings: dict[tuple[str, int], int] = {}
         self._repeats, self._uncoded = 0, Occurrences()
 
-    def of(self, piece: Corpus) -> Corpus:
-        """Those of the next rows."""
+    def keep(self, piece: Corpus) -> Corpus:
+        """The next rows, less the uncoded ones and those whose ACN came before."""
         kept = []
         for row, number in enumerate(piece.ids):
             start, bit = _start_and_ending(number or "")

@@ -109,16 +109,16 @@ def _warn_of_conversions(columns: list[Sequence[Any]], places: list[str]) -> Non
 
 # Tables with a row for each label of an example, as a database's join gives them ------------------
 
-_TELLING_SHARE = 0.1  # Some repeats with other labels are in any corpus.
+_SHARE_TO_WARN_OF = 0.1  # Some repeats with other labels are in any corpus.
 
 
-class SpreadRows:
+class LabelRowJoiner:
     """Joins the rows of a piece that have the same id and text, but not the same labels."""
 
     def __init__(self) -> None:
         self._joined, self._doubtful, self._rows = Occurrences(), Occurrences(), 0
 
-    def of(self, piece: Corpus) -> Corpus:
+    def join(self, piece: Corpus) -> Corpus:
         """The next rows. The first of each group stays, with all of its labels."""
         if not piece.is_text:
             return piece
@@ -149,7 +149,7 @@ class SpreadRows:
                 f"added the labels of {counted(count, 'row')} to an earlier row with the same id "
                 f"and text, the first at {self._joined.first}"
             )
-        if (count := self._doubtful.count) > max(_TELLING_SHARE * self._rows, 2):
+        if (count := self._doubtful.count) > max(_SHARE_TO_WARN_OF * self._rows, 2):
             warn(
                 f"{count:,} rows repeat the text above them with other labels, the first at "
                 f"{self._doubtful.first}; to join them, name their id or text with --id_column"

@@ -2,8 +2,9 @@
 
 import contextlib
 import dataclasses
+import itertools
 import statistics
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from hierjax.errors import HierjaxError, counted, listing, warn
@@ -50,9 +51,20 @@ class Grid:
         """A row, for messages."""
         return f"{self.name}, {self.unit} {line}"
 
-    def pieces(self, header: Header, size: int | None) -> Iterator[list[Record]]:
-        """The rows under a header, `in_pieces`. Each has at least the header's cells."""
-        rows = self._evened(header)
+    def pieces(
+        self,
+        header: Header,
+        size: int | None,
+        *,
+        keep_empty: bool = False,
+        title: Sequence[str] = (),
+    ) -> Iterator[list[Record]]:
+        """The rows under a header, `in_pieces`. Each has at least the header's cells.
+
+        Blank rows, and repeats of the header or of its `title`, are skipped. With `keep_empty`
+        they become rows of blank cells, so that predictions line up with the file's rows.
+        """
+        rows = self._rows(header, keep_empty, title)
         return in_pieces(rows, size, lambda record: sum(map(len, record[1])) + 8 * len(record[1]))
 
     def warn_of_title(self, header: Header) -> None:
@@ -60,18 +72,27 @@ class Grid:
         above = {other.line for other in self.headers if other.line < header.line}
         warn_of_rows_above(self.name, header.line, len(above), self.unit)
 
-    def _evened(self, header: Header) -> Iterator[Record]:
+    def _rows(self, header: Header, keep_empty: bool, title: Sequence[str]) -> Iterator[Record]:
         """Skips and pads rows, and says so at the end."""
-        names, width = header.names, len(header.names)
+        width = len(header.names)
         blank, repeated, short = Occurrences(), Occurrences(), Occurrences()
+        waiting: list[int] = []  # blank rows, which count only if a row with content follows
         for line, cells in self.records(header):
-            if width == 1 and not cells and line <= self.last_line:
-                yield line, [""]  # in a table of one column, this is an empty text
-            elif not any(map(str.strip, cells)) and not len(cells) == width == 1:
-                if header.line + 1 < line <= self.last_line:
+            # In a table of one column, a blank row is an empty text.
+            is_text = width == 1 and len(cells) <= 1 and line <= self.last_line
+            if not any(map(str.strip, cells)) and not is_text:
+                if keep_empty:
+                    waiting.append(line)
+                elif header.line + 1 < line <= self.last_line:
                     blank.add([line])
-            elif len(cells) == width and all(map(_is_heading, cells, names)):
+                continue
+            if waiting:
+                yield from ((at, [""] * width) for at in waiting)
+                waiting.clear()
+            if _repeats(cells, header.names) or (title and _repeats(cells, title)):
                 repeated.add([line])
+                if keep_empty:
+                    yield line, [""] * width
             elif any(map(str.strip, cells[width:])):
                 raise HierjaxError(
                     f"{self.place(line)}: the row has {len(cells)} cells, but the header has "
@@ -79,14 +100,14 @@ class Grid:
                     "quotes around it"
                 )
             else:
-                if len(cells) < width:
+                if 0 < len(cells) < width:
                     short.add([line])
                 if line == self.last_line and width > 1 and fold(cells[0]).rstrip(":") in _TOTALS:
                     warn(f"{self.place(line)}: read as an example; if it has totals, delete it")
                 yield line, cells + [""] * (width - len(cells))
         for rows, what in [
             (blank, "skipped as blank"),
-            (repeated, "skipped for repeating the header"),
+            (repeated, f"{'read as empty' if keep_empty else 'skipped'} for repeating the header"),
             (short, "shorter than the header, filled up with blank cells"),
         ]:
             if rows.count:
@@ -94,9 +115,10 @@ class Grid:
                 warn(f"{self.name}: {counted(rows.count, 'row')} {what}, the first on {first}")
 
 
-def _is_heading(cell: str, name: str) -> bool:
-    """Files that were joined bring their byte order marks along."""
-    return cell.strip().lstrip("\ufeff").strip('"') == name
+def _repeats(cells: list[str], names: Sequence[str]) -> bool:
+    """Whether a row is a header again. Files that were joined bring their byte order marks."""
+    pairs = itertools.zip_longest(cells, names, fillvalue="")
+    return all(cell.lstrip("\ufeff").strip().strip('"') == name for cell, name in pairs)
 
 
 def find_header(grid: Grid, columns: Columns) -> Header:
@@ -142,7 +164,7 @@ def read_grid(grid: Grid, header: Header, columns: Columns, size: int | None) ->
     grid.warn_of_title(header)
     index = {name: at for at, name in enumerate(header.names)}
     unnamed = [at for at, name in enumerate(header.names) if not name]
-    for records in grid.pieces(header, size):
+    for records in grid.pieces(header, size, keep_empty=not columns.need_labels):
         used = [at + 1 for at in unnamed if any(cells[at].strip() for _, cells in records)]
         if used and list(columns.features) == ALL:
             warn(f"{grid.name}: columns without a name are not used: number {listing(used)}")

@@ -1,5 +1,6 @@
 """JSON Lines, and the usual shapes of a table in one JSON document."""
 
+import itertools
 import json
 import re
 from collections.abc import Iterator
@@ -31,7 +32,7 @@ def json_pieces(text: Text, path: str, columns: Columns, size: int | None) -> It
         raise HierjaxError(f"{path}: only JSON Lines can be streamed; leave out --stream")
 
     def parsed() -> Iterator[Rows]:
-        pieces = _lines(text, path, size) if has_lines else [_document(text.head, path)]
+        pieces = _lines(text, path, columns, size) if has_lines else [_document(text.head, path)]
         return ({place: _flat(row, place) for place, row in rows.items()} for rows in pieces)
 
     # Any row may bring a key that decides the columns, so a stream is parsed twice.
@@ -44,7 +45,8 @@ def json_pieces(text: Text, path: str, columns: Columns, size: int | None) -> It
     spellings = {name: [key for key in keys if fold(key) == fold(name)] for name in examples.names}
     for rows in whole or parsed():
         for place, row in rows.items() if chosen.text else ():
-            if not any(key in row for name in chosen.text for key in spellings[name]):
+            has_text = any(key in row for name in chosen.text for key in spellings[name])
+            if not has_text and (row or columns.need_labels):
                 raise HierjaxError(f"{place}: the object has no key {chosen.text[0]!r}")
         values = {
             name: [_value(row, ways, place) for place, row in rows.items()]
@@ -63,12 +65,14 @@ def _has_lines(text: Text, path: str) -> bool:
     return not is_table(_parse(first, path, number)[0])
 
 
-def _lines(text: Text, path: str, size: int | None) -> Iterator[dict[str, Any]]:
-    lines = ((number, line) for number, line in enumerate(text.lines(), 1) if line.strip())
+def _lines(text: Text, path: str, columns: Columns, size: int | None) -> Iterator[dict[str, Any]]:
+    """Each line's object by its place. For prediction, a blank line is an empty one."""
+    numbered = enumerate(itertools.islice(text.lines(), text.last_line), 1)
+    lines = (item for item in numbered if item[1].strip() or not columns.need_labels)
     for piece in in_pieces(lines, size, lambda item: len(item[1])):
         rows = {}
         for number, line in piece:
-            row, *others = _parse(line, path, number) or [None]
+            row, *others = (_parse(line, path, number) or [None]) if line.strip() else [{}]
             if others or not isinstance(row, dict):
                 raise HierjaxError(
                     f"{path}, line {number}: each line must hold one JSON object, in braces"
