@@ -34,6 +34,7 @@ def test_the_public_names():
     assert fields == ["hierarchy", "train_inputs", "train_y", "test_inputs", "test_y"]
 
 
+@pytest.mark.slow
 def test_tfds_is_imported_only_on_demand_and_its_absence_is_explained():
     code = (
         "import sys, hierjax.datasets; assert 'tensorflow_datasets' not in sys.modules; "
@@ -224,6 +225,6 @@ def test_scaling_agrees_with_scikit_learn(monkeypatch):
 def test_every_command_takes_a_name(command, tmp_path):
     flags = "--dataset=synthetic:rows=400,nodes=12,features=100", f"--model={tmp_path / 'm.hjx'}"
     assert command("inspect", flags[0], "--format=json").json()["nodes"] == 12
-    assert command("train", *flags, "--format=json").json()["rows"] == 300
+    assert command("train", *flags, "--learner=hsvm", "--format=json").json()["rows"] == 300
     assert len(command("predict", *flags, "--format=jsonl").json_lines()) == 100
     assert command("evaluate", *flags, "--format=json").json()["micro_f1"] > 0.85

@@ -7,7 +7,10 @@ from experiments.benchmark import truncated_f
 from experiments.problem import as_problem, load_data
 from hierjax.datasets import load, load_dataset
 
-pytestmark = pytest.mark.filterwarnings("ignore:left out:hierjax.HierjaxWarning")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore:left out:hierjax.HierjaxWarning"),
+]
 
 
 def test_hpo():

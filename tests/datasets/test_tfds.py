@@ -14,6 +14,8 @@ tfds = pytest.importorskip("tensorflow_datasets")
 
 from hierjax.datasets.tfds.__main__ import main as prepare  # noqa: E402
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def offline(monkeypatch):

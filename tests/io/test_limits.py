@@ -19,7 +19,10 @@ import xlsxwriter
 
 from hierjax import limits
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the caps are Linux's")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="the caps are Linux's"),
+]
 
 MEBIBYTE, BOMB = b"a" * (1 << 20), 1024  # so many times, which is more than the cap
 ARFF = "@relation r\n@attribute x numeric\n@attribute class {}\n@data\n"

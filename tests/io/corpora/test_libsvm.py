@@ -58,6 +58,7 @@ def test_a_line_past_the_limit_is_refused(write, monkeypatch):
             read_corpus([write("a", f"{start}\n{'#' * 21}")], Columns())
 
 
+@pytest.mark.slow
 def test_the_largest_index_takes_no_room(write, command):
     write("a", f"A 0:1 {limits.FEATURE_INDEX}:1\nB 1:1\n" * 3)
     tracemalloc.start()

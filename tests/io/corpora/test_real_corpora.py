@@ -12,6 +12,8 @@ import sklearn.datasets
 from hierjax.io.columns import Columns
 from hierjax.io.read import read_corpus
 
+pytestmark = pytest.mark.slow
+
 
 def text_of(path):
     return gzip.decompress(path.read_bytes()).decode()

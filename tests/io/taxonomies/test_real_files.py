@@ -8,6 +8,8 @@ import rdflib
 
 from hierjax.io.taxonomies.read import read_taxonomy
 
+pytestmark = pytest.mark.slow
+
 
 def id_edges(path):
     tree = read_taxonomy(path).hierarchy
