@@ -173,18 +173,23 @@ def open_text(path: str, encoding: str | None = None) -> Text:
 
 def _detect_encoding(blocks: Iterable[bytes]) -> str:
     """Asks chardet, with long runs of ASCII cut short, so that it sees even one late accent."""
-    sample = b""
-    for block in blocks:
-        is_plain = len(block) > 100 and block.isascii() and b"\0" not in block
-        sample += block[:50] + block[-50:] if is_plain else block
-        if len(sample := _LONG_ASCII.sub(rb"\1\2", sample)) > 2 * _SAMPLE:
+    sample = bytearray()
+    for piece in (block[at : at + 8192] for block in blocks for at in range(0, len(block), 8192)):
+        if len(piece) > 100 and _is_plain_ascii(piece):  # which spares the slower pattern
+            piece = piece[:50] + piece[-50:]
+        sample[-80:] = _LONG_ASCII.sub(rb"\1\2", sample[-80:] + piece)
+        if len(sample) > 2 * _SAMPLE:
             break
-    if sample.isascii() and b"\0" not in sample:  # There is nothing to ask about.
+    if _is_plain_ascii(sample):  # There is nothing to ask about.
         return "utf-8"
     import chardet
 
     found = chardet.detect(sample, max_bytes=_SAMPLE, include_encodings=_ENCODINGS)
     return found["encoding"] or "utf-8"  # None means no text, and decoding will name the line
+
+
+def _is_plain_ascii(content: bytes | bytearray) -> bool:
+    return content.isascii() and b"\0" not in content  # UTF-16 has nulls
 
 
 def _decode_blocks(
@@ -210,7 +215,7 @@ def _decode_blocks(
         if "\0" in text:
             text = text.partition("\0")[0]
             problem = "there is a null character, so this is not a text file in " + encoding.upper()
-        if not accented_line and not text.isascii():
+        if not accented_line and not _is_unicode(encoding) and not text.isascii():
             accented_line = line + re.split(r"[^\0-\x7f]", text, maxsplit=1)[0].count("\n")
         line += text.count("\n")
         if problem:
@@ -221,7 +226,7 @@ def _decode_blocks(
         yield text
     if is_blank:
         raise HierjaxError(f"{path}: the file is empty, so there are no rows")
-    if accented_line and not _is_unicode(encoding):
+    if accented_line:
         place = f"{path}, line {accented_line}"
         if not given:
             warn(f"{place}: not UTF-8, so the file is read as {encoding}; --encoding names another")
