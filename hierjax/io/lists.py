@@ -69,7 +69,7 @@ def _entries(path: PathLike, *, has_lists: bool = False) -> dict[int, list[str]]
 def _under_header(
     path: PathLike, rows: dict[int, list[str]], line: int, leading: int
 ) -> dict[int, list[str]]:
-    """With the leading cell first, and without the remarks."""
+    """The rows under a header, with the leading cell first and without the remarks."""
     header = rows[line]
     moved = {leading, *_matching(_REMARK, header)}
     entries = {

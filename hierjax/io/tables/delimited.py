@@ -1,4 +1,4 @@
-"""CSV, the same with tabs, semicolons or bars, and plain lines without a header."""
+"""Text with commas, tabs, semicolons or bars between its cells, and plain lines."""
 
 import collections
 import contextlib

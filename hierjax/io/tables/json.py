@@ -121,7 +121,7 @@ _DECODER = json.JSONDecoder(
 
 
 def _flat(row: Any, place: str) -> dict[str, Any]:
-    """With the keys of inner objects as columns such as `meta.title`."""
+    """A row whose inner objects have become columns such as `meta.title`."""
     if not isinstance(row, dict):
         raise HierjaxError(f"{place}: expected an object, in braces, but found {row!r:.60}")
     _check_nesting(row, place)

@@ -106,7 +106,7 @@ class Builder:
             )
 
     def _unique_aliases(self) -> dict[str, str]:
-        """Those that stand for one node, and are not what another node is called."""
+        """The aliases that stand for one node, and are not what another node is called."""
         if not self.aliases:
             return {}
         called = collections.defaultdict(set)

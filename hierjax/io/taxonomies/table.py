@@ -282,7 +282,7 @@ def read_node_table(header: list[str], rows: Sequence[Row], builder: Builder) ->
 def _columns(
     header: list[str], rows: Sequence[Row], path: str
 ) -> tuple[int, int, int | None, list[int]]:
-    """Those of the parent, the node, its name if there is one, and its other ids."""
+    """The columns of the parent, the node, its name if there is one, and its other ids."""
     above = columns_called(header, PARENTS)[0]
     children, ids = (columns_called(header, it) for it in (CHILDREN, IDS))
     names = name_columns(header)
