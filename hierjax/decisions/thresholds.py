@@ -39,14 +39,14 @@ class Rule:
     obliged: Array
 
     def widened(self, nodes: int) -> "Rule":
-        """With further nodes at the end, which get the median threshold."""
+        """Extends the rule to `nodes` nodes. The new ones, at the end, get the median threshold."""
         new = nodes - len(self.thresholds)
         return Rule(np.pad(self.thresholds, (0, new), "median"), np.pad(self.obliged, (0, new)))
 
 
 @jax.jit
 def decide(tree: Graph, rule: Rule, probabilities: Array) -> jax.Array:
-    """bool[m, k], closed under ancestors."""
+    """Applies a rule to probabilities [m, k], and gives bool[m, k], closed under ancestors."""
     on = close(tree, probabilities >= rule.thresholds[None])
     follows = rule.obliged[None] & _leads_siblings(tree, probabilities)
     on |= follows & (tree.parents < 0)[None]
@@ -86,20 +86,25 @@ def fit_rules(
 def f1_thresholds(
     probabilities: Array, weights: Array, seen: Array, macro_share: ArrayLike
 ) -> jax.Array:
-    """float[k]: a fixed point of the expected (1 - macro_share) micro-F1 + macro_share macro-F1.
+    """Thresholds, float32[k], for the expected (1 - macro_share) micro-F1 + macro_share macro-F1.
 
-    Each of the two would cut at half its F1, and pulls in inverse proportion to its denominator.
+    They are a fixed point. Each of the two would cut at half its F1, and counts in inverse
+    proportion to its denominator.
     """
+    probabilities, weights = jnp.float32(probabilities), jnp.float32(weights)
+    macro_share = jnp.float32(macro_share)
     true = jnp.sum(weights[:, None] * probabilities, axis=0)
 
     def improve(_: int, thresholds: jax.Array) -> jax.Array:
         chosen = weights[:, None] * (probabilities >= thresholds[None])
         hits = jnp.sum(chosen * probabilities, axis=0)
         sizes = jnp.maximum(jnp.sum(chosen, axis=0) + true, 1e-9)
-        pooled_pull = (1 - macro_share) / jnp.sum(sizes)
-        own_pull = macro_share / (jnp.sum(seen) * sizes)
+        micro_weight = (1 - macro_share) / jnp.sum(sizes)
+        macro_weight = macro_share / (jnp.float32(jnp.sum(seen)) * sizes)
         pooled_cut = jnp.sum(hits) / jnp.sum(sizes)
-        mixed = (pooled_pull * pooled_cut + own_pull * hits / sizes) / (pooled_pull + own_pull)
+        mixed = (micro_weight * pooled_cut + macro_weight * hits / sizes) / (
+            micro_weight + macro_weight
+        )
         return jnp.where(seen & (hits > 0), mixed, pooled_cut)
 
     return jax.lax.fori_loop(0, _ROUNDS, improve, jnp.zeros_like(true))
