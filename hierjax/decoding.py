@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from hierjax.errors import check_choice
+from hierjax.errors import check_choice, check_shape
 from hierjax.hierarchy.graph import Graph
 from hierjax.hierarchy.passes import close, downward, most_specific, upward
 from hierjax.xla import Array
@@ -25,7 +25,8 @@ ROUNDING = 1e-6  # lets a share that equals the threshold pass, in float32
 def truncate(tree: Graph, scores: Array, truth: Array) -> jax.Array:
     """The best labels, as many as `truth` has most specific ones, without their ancestors.
 
-    It looks at the truth, so it is a protocol for evaluation and not a predictor.
+    `scores`, `truth` and the result are [..., k]. It looks at the truth, so it is a protocol for
+    evaluation and not a predictor.
     """
     tree.check_pair(truth, scores)
     count = jnp.sum(most_specific(tree, truth), axis=-1, keepdims=True)
@@ -38,8 +39,12 @@ def truncate(tree: Graph, scores: Array, truth: Array) -> jax.Array:
 def threshold(tree: Graph, scores: Array, level: ArrayLike) -> jax.Array:
     """The best labels whose shares add up to at most `level`, without their ancestors.
 
-    This is MultiHieron's eq. 11, with T as `level`. The result may be empty.
+    This is MultiHieron's eq. 11, with T as `level`. A label's share of the scores, float[..., k],
+    is (S - min S) / Σ (S - min S). The result, bool[..., k], may be empty.
     """
+    if shape := jnp.shape(level):
+        message = f"level has shape {shape}, but must be one number, or have a last axis of 1"
+        check_shape(level, (..., 1), message)
     return cumulative_shares(tree, scores) <= level + ROUNDING
 
 
@@ -63,14 +68,20 @@ def cumulative_shares(tree: Graph, scores: Array) -> jax.Array:
 
 @jax.jit
 def best_subtree(tree: Graph, scores: Array) -> jax.Array:
-    """The union of partial paths in the tree with the highest total score, closed in the DAG."""
+    """The union of partial paths in the tree with the highest total score, closed in the DAG.
+
+    `scores` is float[..., k], and the result bool[..., k].
+    """
     tree.check_columns("scores", scores)
     return close(tree, best_in_tree(tree, scores))
 
 
 @jax.jit
 def top_down(tree: Graph, scores: Array) -> jax.Array:
-    """The nodes that score at least 0, as do their ancestors in the tree, closed in the DAG."""
+    """The nodes that score at least 0, as do their ancestors in the tree, closed in the DAG.
+
+    `scores` is float[..., k], and the result bool[..., k].
+    """
     tree.check_columns("scores", scores)
     return close(tree, downward(tree.tree_edges, scores >= 0, jnp.logical_and))
 
@@ -90,7 +101,7 @@ def marginals(tree: Graph, scores: Array, *, normalisation: str = "parent") -> j
 
 
 def log_odds(tree: Graph, scores: Array, normalisation: str) -> jax.Array:
-    """Those of each node's being on, given that its parent is.
+    """The log-odds of each node's being on, given that its parent is: float[..., k].
 
     Under "global" they are `subtree_values` with a soft maximum: V = s + Σ log(1 + exp V).
     """

@@ -24,7 +24,7 @@ from jax.typing import ArrayLike
 from hierjax.engine.inputs import as_features, check_matrix
 from hierjax.engine.learner import positive
 from hierjax.engine.storage import Features, inner_products, kernel_rows, pairwise
-from hierjax.errors import HierjaxError, check_count
+from hierjax.errors import HierjaxError, check_count, check_shape
 from hierjax.hierarchy.row_blocks import dense
 
 __all__ = ["Kernel", "custom", "exponential", "linear", "polynomial", "precomputed", "rbf"]
@@ -35,7 +35,7 @@ _ROUNDING = 1e-6  # of a squared distance, relative to the squared norms that it
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False)
 class Kernel:
-    """What the factories here return: a pytree, whose numeric settings may be traced."""
+    """A kernel function K(x, x') with its settings: a pytree, whose settings may be traced."""
 
     settings: dict[str, Any]
     formula: Callable[..., jax.Array] = dataclasses.field(metadata={"static": True})
@@ -49,20 +49,18 @@ class Kernel:
         """K between each row of x and each of `others`, or else of x: float[m, n]."""
         x = as_features(x)
         others = x if others is None else as_features(others)
-        if x.shape[1] != others.shape[1]:
-            raise HierjaxError(
-                f"x has {x.shape[1]} features, but the training rows have {others.shape[1]}"
-            )
+        message = f"x has {x.shape[1]} features, but the training rows have {others.shape[1]}"
+        check_shape(x, (x.shape[0], others.shape[1]), message)
         return _checked(_matrix(self, x, others))
 
 
 def linear() -> Kernel:
-    """x·x', which gives the same model as x itself."""
+    """The linear kernel, K(x, x') = x·x', which gives the same model as x itself."""
     return Kernel({}, inner_products)
 
 
 def polynomial(*, degree: int = 2, gamma: ArrayLike = 1.0, offset: ArrayLike = 1.0) -> Kernel:
-    """(gamma x·x' + offset) to the power of `degree`, which cannot be traced."""
+    """The polynomial kernel, K(x, x') = (gamma x·x' + offset)^degree. `degree` is static."""
     check_count("degree", degree)
     if np.ndim(offset) or not (isinstance(offset, jax.core.Tracer) or np.asarray(offset) >= 0):
         raise HierjaxError(f"offset must be one number, at least 0; got {offset}")
@@ -71,12 +69,12 @@ def polynomial(*, degree: int = 2, gamma: ArrayLike = 1.0, offset: ArrayLike = 1
 
 
 def rbf(*, gamma: ArrayLike = 1.0) -> Kernel:
-    """exp(-gamma ‖x - x'‖²)."""
+    """The Gaussian kernel, K(x, x') = exp(-gamma ‖x - x'‖²)."""
     return Kernel({"gamma": positive("gamma", gamma)}, _rbf)
 
 
 def exponential(*, gamma: ArrayLike = 1.0) -> Kernel:
-    """exp(-gamma ‖x - x'‖)."""
+    """The exponential kernel, K(x, x') = exp(-gamma ‖x - x'‖)."""
     return Kernel({"gamma": positive("gamma", gamma)}, _exponential)
 
 
@@ -90,7 +88,9 @@ def custom(function: Callable[..., jax.Array], **settings: ArrayLike) -> Kernel:
 
 def precomputed(matrix: Any) -> Features:
     """Rows from their kernel values: [m, m] for training, and [rows, m] for prediction."""
-    if not isinstance(matrix, jax.core.Tracer):
+    if isinstance(matrix, jax.core.Tracer):
+        check_shape(matrix, (None, None), f"a kernel must be a matrix; got shape {matrix.shape}")
+    else:
         matrix = check_matrix(np.asarray(dense(matrix)))
     square = matrix.shape == matrix.shape[::-1]
     return kernel_rows(jnp.asarray(matrix, jnp.float32), is_training_set=square)
@@ -123,8 +123,8 @@ def _exponential(x: Features, others: Features, gamma: jax.Array) -> jax.Array:
 
 def _custom(x: Features, others: Features, function: Callable, **settings: jax.Array) -> jax.Array:
     def on_pair(a: jax.Array, b: jax.Array) -> jax.Array:
-        if jnp.shape(value := function(a, b, **settings)):
-            raise HierjaxError(f"a kernel must give one number; got shape {jnp.shape(value)}")
+        value = function(a, b, **settings)
+        check_shape(value, (), f"a kernel must give one number; got shape {jnp.shape(value)}")
         return value
 
     return pairwise(on_pair, x, others)

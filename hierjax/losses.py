@@ -58,30 +58,45 @@ def node_costs(tree: Graph, *, scaling: str = "uniform") -> jax.Array:
 @takes_labels
 @jax.jit
 def zero_one(tree: Graph, truth: Array, predicted: Array) -> jax.Array:
-    """1 if any node is wrong, else 0."""
+    """The zero-one loss: 1 if any node is wrong, else 0.
+
+    `truth` and `predicted` are bool[..., k], and the result is float[...].
+    """
     return jnp.any(_wrong(tree, truth, predicted), axis=-1).astype(jnp.float32)
 
 
 @takes_labels
 @_jit_with_scaling
 def hamming(tree: Graph, truth: Array, predicted: Array, *, scaling: str = "uniform") -> jax.Array:
-    """The cost of all wrong nodes."""
+    """The Hamming loss: the total cost of all wrong nodes.
+
+    `truth` and `predicted` are bool[..., k], and the result is float[...]. `scaling` sets each
+    node's cost: "uniform", "sibling" or "subtree", as in `node_costs`.
+    """
     return _cost(tree, _wrong(tree, truth, predicted), scaling)
 
 
 @takes_labels
 @_jit_with_scaling
 def path(tree: Graph, truth: Array, predicted: Array, *, scaling: str = "uniform") -> jax.Array:
-    """The cost of the wrong nodes whose ancestors are all right (Cesa-Bianchi and others)."""
+    """The H-loss (Cesa-Bianchi and others): the cost of wrong nodes with no wrong ancestor.
+
+    `truth` and `predicted` are bool[..., k], and the result is float[...]. `scaling` sets each
+    node's cost: "uniform", "sibling" or "subtree", as in `node_costs`.
+    """
     wrong = _wrong(tree, truth, predicted)
-    astray = downward(tree.tree_edges, wrong, jnp.logical_or)
-    return _cost(tree, wrong & ~of_parent(tree, astray, root=False), scaling)
+    wrong_on_path = downward(tree.tree_edges, wrong, jnp.logical_or)
+    return _cost(tree, wrong & ~of_parent(tree, wrong_on_path, root=False), scaling)
 
 
 @takes_labels
 @_jit_with_scaling
 def edge(tree: Graph, truth: Array, predicted: Array, *, scaling: str = "uniform") -> jax.Array:
-    """The cost of the wrong nodes whose parent is right (Rousu)."""
+    """The edge loss (Rousu): the total cost of the wrong nodes whose parent is right.
+
+    `truth` and `predicted` are bool[..., k], and the result is float[...]. `scaling` sets each
+    node's cost: "uniform", "sibling" or "subtree", as in `node_costs`.
+    """
     wrong = _wrong(tree, truth, predicted)
     return _cost(tree, wrong & ~of_parent(tree, wrong, root=False), scaling)
 
@@ -110,7 +125,7 @@ def negative_log_likelihood(
     of the derived tree.
     """
     check_choice("normalisation", normalisation, decoding.NORMALISATIONS)
-    truth, scores = _closed_and_real(tree, truth, scores)
+    truth, scores = _closed_truth_and_float_scores(tree, truth, scores)
     return (choice_loss if normalisation == "parent" else _global_loss)(tree, truth, scores)
 
 
@@ -125,7 +140,7 @@ def structured_hinge(
     highest-scoring z. In a DAG, the truth is closed through all parents, and z in the derived tree.
     """
     check_choice("loss", loss, ("hamming", "edge"))
-    truth, scores = _closed_and_real(tree, truth, scores)
+    truth, scores = _closed_truth_and_float_scores(tree, truth, scores)
     costs = jnp.broadcast_to(node_costs(tree, scaling=scaling), truth.shape)
     augmented = scores - loss_gradient(tree, truth, costs, loss)
     # The best rival is constant around the scores, so the passes need no derivative.
@@ -148,8 +163,8 @@ def loss_gradient(tree: Graph, labels: jax.Array, costs: jax.Array, loss: str) -
 
 def choice_loss(tree: Graph, truth: jax.Array, log_odds: jax.Array) -> jax.Array:
     """-log P(truth), from each node's log-odds given its parent. No terms cancel in this form."""
-    surprise = jax.nn.softplus(jnp.where(truth, -log_odds, log_odds))
-    return jnp.sum(jnp.where(of_parent(tree, truth, root=True), surprise, 0), axis=-1)
+    node_losses = jax.nn.softplus(jnp.where(truth, -log_odds, log_odds))
+    return jnp.sum(jnp.where(of_parent(tree, truth, root=True), node_losses, 0), axis=-1)
 
 
 @jax.custom_jvp
@@ -166,7 +181,9 @@ def _global_loss_jvp(primals: Any, tangents: Any) -> tuple[jax.Array, jax.Array]
     return choice_loss(tree, truth, log_odds), jnp.sum(gradient * tangents[2], axis=-1)
 
 
-def _closed_and_real(tree: Graph, truth: Array, scores: Array) -> tuple[jax.Array, jax.Array]:
+def _closed_truth_and_float_scores(
+    tree: Graph, truth: Array, scores: Array
+) -> tuple[jax.Array, jax.Array]:
     tree.check_pair(truth, scores)
     return close(tree, truth > 0), jnp.asarray(scores, jnp.promote_types(scores.dtype, jnp.float32))
 

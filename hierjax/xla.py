@@ -103,12 +103,12 @@ def by_blocks(function: Callable, *arrays: np.ndarray) -> Iterator[tuple[slice, 
 
 
 def block_rows(nodes: int) -> int:
-    """Few enough that a single row is quick, and enough to fill a vector register."""
+    """The rows in a block of `by_blocks`: few enough for one row to be quick, yet a full vector."""
     return min(max(bucket(_BLOCK_CELLS // nodes), 16), 64)
 
 
 def filled_up(array: Any, rows: int) -> np.ndarray:
-    """With rows of zeros at the end, up to so many."""
+    """Pads an array with rows of zeros at its end, to a length of `rows`."""
     filled = np.zeros((rows, *array.shape[1:]), array.dtype)
     filled[: len(array)] = array
     return filled
@@ -158,7 +158,7 @@ def shuffled(key: jax.Array, size: int) -> jax.Array:
 
 
 def shuffled_at_once(key: jax.Array, size: int) -> jax.Array:
-    """The same permutation without a step for each item, for accelerators.
+    """The permutation that `shuffled` gives, without a step for each item, for accelerators.
 
     An item starts at its partner's place. The next item with that partner pushes it to its own
     place, from where the first later one with that as its partner pushes it on, and so forth.

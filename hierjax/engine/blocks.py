@@ -1,8 +1,6 @@
-"""The block path, for accelerators: matrix products on many rows, and no loop over their entries.
+"""Epochs in which many rows step at once: in blocks on one device, or in rounds on several.
 
-A block's Gram matrix says how each row's change moves the scores of the others. A learner without
-a dual steps on its rows in turn, and so learns what it would on the row path. One with a dual steps
-on all at once, with a joint line search.
+Steps that do not see each other may overshoot together, so both end in one joint line search.
 """
 
 import dataclasses
@@ -21,13 +19,28 @@ from hierjax.engine.rows import Outcomes, Progress, Rows
 from hierjax.engine.state import State
 from hierjax.engine.storage import Features
 
-_ROUNDS = 3  # of joint steps on one block; see docs/scale.md
+_STEPS_PER_BLOCK = 3  # joint steps of a dual learner, which share the block's products
+_OVERRELAXATION = 1.8  # A step gains as long as it is less than twice the best one.
+
+
+def path_of(
+    learner: Learner, x: Features, examples: Example, size: int, *, is_share: bool = False
+) -> Rows:
+    """The path that trains on blocks of `size` rows, which for 1 is the row path."""
+    if size == 1:
+        return Rows(learner, x, examples, is_share)
+    return Blocks(learner, x, examples, is_share, min(size, x.shape[0]))
 
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False)
 class Blocks(Rows):
-    """`size` rows at a time."""
+    """The block path, for accelerators: matrix products on `size` rows, and no loop over entries.
+
+    A block's Gram matrix says how each row's change moves the scores of the others. A learner
+    without a dual steps on its rows in turn, and so learns what it would on the row path. One with
+    a dual steps on all at once, with a joint line search.
+    """
 
     size: int = dataclasses.field(metadata={"static": True})
 
@@ -81,10 +94,10 @@ class Blocks(Rows):
         self, gram: jax.Array, scores: jax.Array, examples: Example, memory: Any, survey: Survey
     ) -> tuple[jax.Array, Outcomes]:
         def visit(scores: jax.Array, item: Any) -> Any:
-            at, likeness, example, memory = item
+            at, gram_row, example, memory = item
             example = dataclasses.replace(example, survey=survey)
             change, outcome = self.step(xla.take(scores, at), example, memory)
-            return scores + likeness[:, None] * change[None], (change, outcome)
+            return scores + gram_row[:, None] * change[None], (change, outcome)
 
         return jax.lax.scan(visit, scores, (jnp.arange(self.size), gram, examples, memory))[1]
 
@@ -103,17 +116,81 @@ class Blocks(Rows):
             return (*now, total + scaled(changes, size)), outcomes.loss
 
         start = scores, memory, jnp.zeros_like(scores)
-        (_, memory, changes), losses = jax.lax.scan(one_round, start, length=_ROUNDS)
+        (_, memory, changes), losses = jax.lax.scan(one_round, start, length=_STEPS_PER_BLOCK)
         return changes, Outcomes(memory, losses[0], jnp.any(changes != 0, axis=1))
 
 
-def path_of(
-    learner: Learner, x: Features, examples: Example, size: int, *, is_share: bool = False
-) -> Rows:
-    """The path for blocks of this size. Those of one row are the row path."""
-    if size == 1:
-        return Rows(learner, x, examples, is_share)
-    return Blocks(learner, x, examples, is_share, min(size, x.shape[0]))
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False)
+class Rounds(Rows):
+    """One device's part of an epoch when the rows are sharded: parallel conditional gradient.
+
+    In a round, each device steps on some of its rows with a copy of the weights. Then all add up
+    their changes, and take the part of them that a joint line search finds. So the dual never
+    falls.
+
+    Left alone, all devices would mend the same common errors, and that part would be tiny. So each
+    counts its own changes several times over, as if about half of the others made them too.
+
+    Attributes:
+        size: the rows in a block, or 1 for the row path.
+        rounds: the rounds in an epoch. The device's rows are a multiple of it.
+        shares: the number of devices.
+    """
+
+    size: int = dataclasses.field(metadata={"static": True})
+    rounds: int = dataclasses.field(metadata={"static": True})
+    shares: int = dataclasses.field(metadata={"static": True})
+
+    @property
+    def alone(self) -> Rows:
+        """The path of this device by itself."""
+        return path_of(self.learner, self.x, self.examples, self.size)
+
+    def survey(self) -> Survey:
+        return jax.tree.map(lambda fact: self.total(jnp.int32(fact)) > 0, self.alone.survey())
+
+    def shuffled(self, key: jax.Array) -> jax.Array:
+        return self.alone.shuffled(key)
+
+    def run(
+        self, start: Progress, order: jax.Array, memory: Any, survey: Survey
+    ) -> tuple[Progress, Outcomes]:
+        times = (self.shares + 1) / 2
+        # Rows √times as long, on weights √times as short, score the same and move them that often.
+        stretch, norms = times**0.5, self.examples.squared_norm * max(times / _OVERRELAXATION, 1)
+        x = dataclasses.replace(self.x, values=self.x.values * stretch)  # type: ignore[attr-defined, call-arg]
+        examples = dataclasses.replace(self.examples, squared_norm=norms)
+        damped = path_of(self.learner, x, examples, self.size)
+
+        def one_round(now: Progress, item: Any) -> tuple[Progress, Outcomes]:
+            rows, memory = item
+            before = now._replace(weights=now.weights / stretch)
+            own, outcomes = damped.run(before, rows, memory, survey)
+            change = self.total((own.weights - before.weights) / stretch)
+            steps = self.total(own.steps - now.steps)
+            scores = self.alone.scores(rows, now.weights), self.alone.scores(rows, change)
+            examples = jax.tree.map(lambda leaf: leaf[rows], self.examples)
+            memories = memory, outcomes.memory
+            size = joint_step_size(
+                self.learner, examples, scores, memories, self.shares, devices.total
+            )
+            weights = now.weights + scaled(change, xla.pad(size) if self.learner.touches else size)
+            outcomes = outcomes._replace(memory=partway(*memories, size))
+            return Progress(weights, None, now.steps + steps), outcomes
+
+        items = xla.in_groups((order, memory), len(order) // self.rounds)
+        progress, outcomes = jax.lax.scan(one_round, start, items)
+        return progress, xla.ungrouped(outcomes, len(order))
+
+    def objectives(self, state: State) -> tuple[jax.Array, jax.Array]:
+        return self.total(self.alone.objectives(state))
+
+    def weights_from_memory(self, state: State) -> jax.Array:
+        return self.total(self.alone.weights_from_memory(state))
+
+    def counts(self, order: jax.Array, changed: jax.Array) -> tuple[jax.Array, jax.Array]:
+        return self.total(self.alone.counts(order, changed))
 
 
 def joint_step_size(
@@ -124,7 +201,11 @@ def joint_step_size(
     parties: int,
     total: Callable[[jax.Array], jax.Array] = lambda slopes: slopes,
 ) -> jax.Array:
-    """τ, as float[1], or as float[width] for a learner with `touches`.
+    """The line search for rows that have stepped at once: the part τ of its step that each takes.
+
+    Each row's step would raise the dual by itself, but together they may overshoot. So all go the
+    same part of their ways, the one at which the dual peaks. τ is float[1], or float[width] for a
+    learner with `touches`, whose nodes learn apart and each get their own.
 
     The dual is concave, so it rises at τ = 1 / parties, which is the mean of the parties' own
     steps. From there its slope is read at values that at most double, and τ is where the line
@@ -133,8 +214,8 @@ def joint_step_size(
     Args:
         learner: one with a `Dual`.
         examples: the rows that have stepped.
-        scores: theirs before the steps, and what all steps together add to those.
-        memory: theirs before the steps, and after.
+        scores: the rows' scores before the steps, and what all steps together add to those.
+        memory: the rows' memory before the steps, and after.
         parties: how many have stepped without knowing of each other.
         total: sums over the devices, if the rows are on several.
     """
@@ -161,73 +242,10 @@ def joint_step_size(
 
 
 def partway(old: Any, new: Any, size: jax.Array) -> Any:
-    """Each leaf at that part of its way. What has not moved stays exactly as it is."""
+    """old + size (new - old) for each leaf. What has not moved stays exactly as it is."""
     return jax.tree.map(lambda old, new: old + scaled(new - old, size), old, new)
 
 
 def scaled(values: jax.Array, size: jax.Array) -> jax.Array:
     """Values [..., width] times a step size."""
     return values * jnp.broadcast_to(size, values.shape)
-
-
-_BOLDNESS = 1.8  # A step gains as long as it is less than twice the best one.
-
-
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True, eq=False)
-class Rounds(Rows):
-    """This device's rows, which are a multiple of `rounds`, in blocks of `size`."""
-
-    size: int = dataclasses.field(metadata={"static": True})
-    rounds: int = dataclasses.field(metadata={"static": True})
-    shares: int = dataclasses.field(metadata={"static": True})
-
-    @property
-    def alone(self) -> Rows:
-        """The path of this device by itself."""
-        return path_of(self.learner, self.x, self.examples, self.size)
-
-    def survey(self) -> Survey:
-        return jax.tree.map(lambda fact: self.total(jnp.int32(fact)) > 0, self.alone.survey())
-
-    def shuffled(self, key: jax.Array) -> jax.Array:
-        return self.alone.shuffled(key)
-
-    def run(
-        self, start: Progress, order: jax.Array, memory: Any, survey: Survey
-    ) -> tuple[Progress, Outcomes]:
-        times = (self.shares + 1) / 2
-        # Rows √times as long, on weights √times as short, score the same and move them that often.
-        stretch, norms = times**0.5, self.examples.squared_norm * max(times / _BOLDNESS, 1)
-        x = dataclasses.replace(self.x, values=self.x.values * stretch)  # type: ignore[attr-defined, call-arg]
-        examples = dataclasses.replace(self.examples, squared_norm=norms)
-        wary = path_of(self.learner, x, examples, self.size)
-
-        def one_round(now: Progress, item: Any) -> tuple[Progress, Outcomes]:
-            rows, memory = item
-            before = now._replace(weights=now.weights / stretch)
-            own, outcomes = wary.run(before, rows, memory, survey)
-            change = self.total((own.weights - before.weights) / stretch)
-            steps = self.total(own.steps - now.steps)
-            scores = self.alone.scores(rows, now.weights), self.alone.scores(rows, change)
-            examples = jax.tree.map(lambda leaf: leaf[rows], self.examples)
-            memories = memory, outcomes.memory
-            size = joint_step_size(
-                self.learner, examples, scores, memories, self.shares, devices.total
-            )
-            weights = now.weights + scaled(change, xla.pad(size) if self.learner.touches else size)
-            outcomes = outcomes._replace(memory=partway(*memories, size))
-            return Progress(weights, None, now.steps + steps), outcomes
-
-        items = xla.in_groups((order, memory), len(order) // self.rounds)
-        progress, outcomes = jax.lax.scan(one_round, start, items)
-        return progress, xla.ungrouped(outcomes, len(order))
-
-    def objectives(self, state: State) -> tuple[jax.Array, jax.Array]:
-        return self.total(self.alone.objectives(state))
-
-    def weights_from_memory(self, state: State) -> jax.Array:
-        return self.total(self.alone.weights_from_memory(state))
-
-    def counts(self, order: jax.Array, changed: jax.Array) -> tuple[jax.Array, jax.Array]:
-        return self.total(self.alone.counts(order, changed))

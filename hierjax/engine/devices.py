@@ -1,7 +1,9 @@
-"""Running one function on a share of the work on each device, of one process or of several.
+"""Work on several devices: the shares of one fit, or the members of a sweep.
 
-Each device holds a pytree of the same shapes. Together they are one pytree of `Spread` arrays,
-whose first axis counts the devices.
+For one fit, each device holds a pytree of the same shapes, its *share*. Together they are one
+pytree of `Spread` arrays, whose first axis counts the devices, of one process or of several.
+
+A sweep is a `vmap` over whole fits, its *members*. Each runs by itself, on one CPU device.
 """
 
 import functools
@@ -14,23 +16,20 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 Spread = Any
 
-_AXIS = "shares"
+_AXIS, _MEMBERS = "shares", "members"
 _SPLIT = PartitionSpec(_AXIS)
+
+T = TypeVar("T")
+
+_SHORT_WORK = 1e10  # about ten seconds of a slow core
+
+
+# The shares of one fit.
 
 
 def mesh_of(devices: Sequence[Any]) -> Mesh:
-    """A share for each device."""
+    """A mesh of one axis, with a share for each device."""
     return Mesh(np.array(devices), (_AXIS,))
-
-
-def total(values: Any) -> Any:
-    """Within `on_each`, their sums over the shares."""
-    return jax.lax.psum(values, _AXIS)
-
-
-def largest(values: Any) -> Any:
-    """Within `on_each`, the largest that any share has."""
-    return jax.lax.pmax(values, _AXIS)
 
 
 def spread(mesh: Mesh, share: Callable[[int], Any]) -> Spread:
@@ -46,7 +45,7 @@ def spread(mesh: Mesh, share: Callable[[int], Any]) -> Spread:
 
 
 def on_each(mesh: Mesh, function: Callable, *shares: Spread) -> Spread:
-    """`function` on each device's own shares."""
+    """Runs `function` on each device, with that device's share of each argument."""
 
     def local(*blocks: Any) -> Any:
         results = function(*jax.tree.map(lambda leaf: leaf[0], blocks))
@@ -57,13 +56,23 @@ def on_each(mesh: Mesh, function: Callable, *shares: Spread) -> Spread:
     )
 
 
+def total(values: Any) -> Any:
+    """Within `on_each`, sums values over the shares."""
+    return jax.lax.psum(values, _AXIS)
+
+
+def largest(values: Any) -> Any:
+    """Within `on_each`, the maximum of values over the shares."""
+    return jax.lax.pmax(values, _AXIS)
+
+
 def one_share(shares: Spread) -> Any:
-    """One of this process's, in NumPy: for what all devices agree on."""
+    """The first share of this process, in NumPy. It is for values that all devices agree on."""
     return jax.tree.map(lambda leaf: np.asarray(leaf.addressable_data(0))[0], shares)
 
 
 def all_shares(mesh: Mesh, shares: Spread) -> list[Any]:
-    """Those of all devices, in NumPy. All processes must ask together."""
+    """The shares of all devices, in NumPy. All processes must call it together."""
 
     def listed(leaf: jax.Array) -> list[np.ndarray]:
         if mesh.is_multi_process:
@@ -81,32 +90,36 @@ def _gather(mesh: Mesh) -> Callable[[jax.Array], jax.Array]:
     return jax.jit(lambda leaf: leaf, out_shardings=NamedSharding(mesh, PartitionSpec()))
 
 
-T = TypeVar("T")
-
-_SHORT_WORK = 1e10  # about ten seconds of a slow core
+# The members of a sweep.
 
 
 def member_by_member(function: Callable[..., T]) -> Callable[..., T]:
-    """Under `vmap`, runs the members one after another."""
+    """Makes `vmap` run a function's members one after another, instead of batching them.
+
+    Batching would turn each trip count that differs between members into a select over all the
+    weights, which costs hundreds of times the work. Even where the counts agree, wider weights fall
+    out of the cache. The function must not close over traced values.
+    """
     return jax.custom_batching.sequential_vmap(function)
 
 
 def across_devices(function: Callable[..., T], work: float) -> Callable[..., T]:
-    """Under `vmap`, deals the members out to the CPU devices, which run theirs one by one.
+    """Under `vmap`, divides the members among the CPU devices, which run theirs one by one.
 
     XLA aborts the process when one device waits 40 s for another. So there the function gets
     `on_any_device`, from a bool to whether any device has it true, and must keep in step by it.
-    Short sweeps do without. `work` bounds the multiplications of one member.
+    Short sweeps do without. `work` bounds the multiplications of one member. The function must not
+    close over traced values.
     """
     devices = jax.local_devices()
     in_mesh = not jax.sharding.get_abstract_mesh().empty  # the caller has other plans for them
     if len(devices) == 1 or devices[0].platform != "cpu" or in_mesh:
         return member_by_member(function)
-    mesh = Mesh(np.array(devices), ("members",))
-    spread = jax.custom_batching.custom_vmap(function)
+    mesh = Mesh(np.array(devices), (_MEMBERS,))
+    wrapped = jax.custom_batching.custom_vmap(function)
 
-    @spread.def_vmap
-    def deal(size: int, batched: list[Any], *args: Any) -> tuple[Any, Any]:
+    @wrapped.def_vmap
+    def distribute(size: int, batched: list[Any], *args: Any) -> tuple[Any, Any]:
         leaves, structure = jax.tree.flatten(args)
         varies = jax.tree.leaves(batched)
         # The last member fills up the last round.
@@ -120,7 +133,7 @@ def across_devices(function: Callable[..., T], work: float) -> Callable[..., T]:
 
             return jax.vmap(run, [0 if flag else None for flag in varies])(*leaves)
 
-        split, whole = PartitionSpec("members"), PartitionSpec()
+        split, whole = PartitionSpec(_MEMBERS), PartitionSpec()
         results = jax.shard_map(
             run_share,
             mesh=mesh,
@@ -131,8 +144,8 @@ def across_devices(function: Callable[..., T], work: float) -> Callable[..., T]:
         results = jax.tree.map(lambda leaf: leaf[:size], results)
         return results, jax.tree.map(lambda _: True, results)
 
-    return spread
+    return wrapped
 
 
 def _on_any_device(flag: jax.Array) -> jax.Array:
-    return jax.lax.psum(flag.astype(np.int32), "members") > 0
+    return jax.lax.psum(flag.astype(np.int32), _MEMBERS) > 0

@@ -108,7 +108,7 @@ def kernel_scan(body: Callable, carry: Any, items: Any, shapes: Any) -> tuple[An
 
 
 def take_in_turn(tree: Any, at: jax.Array) -> Any:
-    """That row of each leaf, each read `after` the one before."""
+    """Row `at` of each leaf, with the reads chained by `after`."""
     leaves, structure = jax.tree.flatten(tree)
     for number, leaf in enumerate(leaves):
         leaves[number] = xla.take(leaf, at)
@@ -127,7 +127,7 @@ def after(tree: Any, index: jax.Array) -> jax.Array:
 
 
 def floats(*shape: int) -> jax.ShapeDtypeStruct:
-    """For `kernel_scan`."""
+    """The description of a float32 output of this shape, for `kernel_scan`."""
     return jax.ShapeDtypeStruct(shape, jnp.float32)
 
 

@@ -1,4 +1,7 @@
-"""Checks and conversions of labels and row weights. Values are checked unless they are traced."""
+"""Checks of features, labels and row weights, and their conversion to the engine's types.
+
+Shapes are always checked, and values unless they are traced.
+"""
 
 import functools
 from typing import Any
@@ -11,7 +14,7 @@ import scipy.sparse
 from hierjax import xla
 from hierjax.engine.learner import Example, Learner
 from hierjax.engine.storage import DenseRows, Features, SparseRows
-from hierjax.errors import HierjaxError
+from hierjax.errors import HierjaxError, check_shape
 from hierjax.hierarchy.graph import Graph
 from hierjax.hierarchy.indicators import sparse_closure, switched_on
 from hierjax.hierarchy.passes import closed_and_specific
@@ -19,6 +22,9 @@ from hierjax.hierarchy.row_blocks import dense
 from hierjax.xla import Array
 
 LARGEST_VALUE = 1e14  # so that a row's squared norm fits float32
+
+
+# Features.
 
 
 def as_features(x: Any) -> Features:
@@ -41,20 +47,6 @@ def as_features(x: Any) -> Features:
     return jax.device_put(features if xla.on_cpu() else features.in_blocks())
 
 
-def in_room(x: Any, rows: int, entries: int) -> Features:
-    """A checked matrix with room for so many rows and entries, so that parts share a shape."""
-    x = filled_up(x, rows)
-    return _sparse_rows(x, entries) if scipy.sparse.issparse(x) else _dense_rows(x)
-
-
-def filled_up(x: Any, rows: int) -> Any:
-    """An array or a CSR matrix with empty rows at its end, up to so many."""
-    if not scipy.sparse.issparse(x):
-        return xla.filled_up(x, rows)
-    starts = np.pad(x.indptr, (0, rows - x.shape[0]), mode="edge")
-    return scipy.sparse.csr_array((x.data, x.indices, starts), (rows, x.shape[1]))
-
-
 def check_matrix(x: Any) -> Any:
     """Returns a NumPy or SciPy matrix, if all its values can be features."""
     sparse = scipy.sparse.issparse(_check_form(x))
@@ -71,6 +63,20 @@ def check_matrix(x: Any) -> Any:
     return x
 
 
+def in_room(x: Any, rows: int, entries: int) -> Features:
+    """Features padded to `rows` rows and `entries` non-zeros, so that parts share a shape."""
+    x = filled_up(x, rows)
+    return _sparse_rows(x, entries) if scipy.sparse.issparse(x) else _dense_rows(x)
+
+
+def filled_up(x: Any, rows: int) -> Any:
+    """Pads an array or a CSR matrix with empty rows at its end, to a length of `rows`."""
+    if not scipy.sparse.issparse(x):
+        return xla.filled_up(x, rows)
+    starts = np.pad(x.indptr, (0, rows - x.shape[0]), mode="edge")
+    return scipy.sparse.csr_array((x.data, x.indices, starts), (rows, x.shape[1]))
+
+
 def _check_form(x: Any) -> Any:
     if x.ndim != 2 or not x.shape[1] or not np.can_cast(x.dtype, np.float32, "same_kind"):
         raise HierjaxError(
@@ -85,20 +91,57 @@ def _dense_rows(x: np.ndarray) -> Features:
     return DenseRows(np.einsum("ij,ij->i", values, values), values)
 
 
-def _sparse_rows(x: Any, room: int = 0) -> Features:
+def _sparse_rows(x: Any, capacity: int = 0) -> Features:
     x = x.tocsr()
     if not x.has_canonical_format:
         x = x.copy()
         x.sum_duplicates()
     if x.nnz >= 2**31:
         raise HierjaxError(f"x has {x.nnz:,} non-zeros; the most that can be indexed is 2**31 - 1")
-    zeros = functools.partial(np.zeros, max(xla.bucket(max(x.nnz, room)), 4096))
+    zeros = functools.partial(np.zeros, max(xla.bucket(max(x.nnz, capacity)), 4096))
     columns, values = zeros(np.int32), zeros(np.float32)
     columns[: x.nnz], values[: x.nnz] = x.indices[: x.nnz], x.data[: x.nnz]
     squared_norms = np.zeros(x.shape[0], np.float32)
     filled = np.diff(x.indptr) > 0
     squared_norms[filled] = np.add.reduceat(values[: x.nnz] ** 2, x.indptr[:-1][filled])
     return SparseRows(squared_norms, x.indptr.astype(np.int32), columns, values, int(x.shape[1]))
+
+
+# Labels and row weights.
+
+
+def checked_labels(tree: Graph, y: Any, rows: int) -> Any:
+    """bool[rows, k] from a matrix of 0 and 1, or of -1 and 1. A sparse one becomes CSR."""
+    y = y if scipy.sparse.issparse(y) else _as_array(y)
+    check_shape(
+        y,
+        (rows, len(tree)),
+        f"y has shape {y.shape}, but x has {rows} rows and the hierarchy has {len(tree)} "
+        f"nodes, so it must have shape {(rows, len(tree))}",
+    )
+    return switched_on(y)
+
+
+def as_labels(tree: Graph, y: Any, rows: int) -> Array:
+    """bool[rows, k] from a dense or sparse matrix of 0 and 1, or of -1 and 1."""
+    return dense(checked_labels(tree, y, rows))
+
+
+def as_weights(weights: Any, rows: int) -> Array:
+    """Checked row weights, float32[rows]; all ones if none are given."""
+    weights = np.ones(rows) if weights is None else _as_array(weights)
+    check_shape(weights, (rows,), f"weights has shape {weights.shape}, but there are {rows} rows")
+    weights = weights.astype(jnp.float32)
+    if isinstance(weights, np.ndarray):
+        for row in np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))[:1]:
+            raise HierjaxError(
+                f"weights[{row}] is {weights[row]}; it must be finite and at least 0"
+            )
+    return weights
+
+
+def _as_array(values: Any) -> Array:
+    return values if isinstance(values, jax.core.Tracer) else np.asarray(values)
 
 
 def as_examples(learner: Learner, x: Features, y: Any, weights: Array) -> Example:
@@ -120,44 +163,10 @@ def _closed_fields(tree: Graph, y: Array, touches: str | None) -> dict[str, Any]
 
 
 def _label_fields(parents: Any, labels: Any, specific: Any, touches: str | None) -> dict[str, Any]:
-    """In NumPy or in JAX, as the arguments are."""
+    """The fields of `Example` that come from the labels, in NumPy or JAX as the arguments are."""
     if touches is None:
         return {"labels": labels, "specific": specific}
     touched = labels | True
     if touches == "children":
         touched = labels.take(parents, axis=1, mode="clip") | (parents < 0)[None]
     return {"labels": labels, "specific": None, "touched": touched}
-
-
-def as_labels(tree: Graph, y: Any, rows: int) -> Array:
-    """bool[rows, k] from a dense or sparse matrix of 0 and 1, or of -1 and 1."""
-    return dense(checked_labels(tree, y, rows))
-
-
-def checked_labels(tree: Graph, y: Any, rows: int) -> Any:
-    """The same, but as CSR if it was sparse."""
-    y = y if scipy.sparse.issparse(y) else _as_array(y)
-    if y.shape != (rows, len(tree)):
-        raise HierjaxError(
-            f"y has shape {y.shape}, but x has {rows} rows and the hierarchy has {len(tree)} "
-            f"nodes, so it must have shape {(rows, len(tree))}"
-        )
-    return switched_on(y)
-
-
-def as_weights(weights: Any, rows: int) -> Array:
-    """float32[rows]; all ones if none are given."""
-    weights = np.ones(rows) if weights is None else _as_array(weights)
-    if weights.shape != (rows,):
-        raise HierjaxError(f"weights has shape {weights.shape}, but there are {rows} rows")
-    weights = weights.astype(jnp.float32)
-    if isinstance(weights, np.ndarray):
-        for row in np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))[:1]:
-            raise HierjaxError(
-                f"weights[{row}] is {weights[row]}; it must be finite and at least 0"
-            )
-    return weights
-
-
-def _as_array(values: Any) -> Array:
-    return values if isinstance(values, jax.core.Tracer) else np.asarray(values)

@@ -181,7 +181,7 @@ class Learner:
 
 
 def changed(learner: Learner, **parts: Any) -> Learner:
-    """A copy with other parts, taken as they are."""
+    """A copy of a learner with some fields replaced, without checks or conversions."""
     copy = object.__new__(Learner)
     vars(copy).update(vars(learner), **parts)
     return copy

@@ -1,8 +1,9 @@
-"""The ways in which one fit is cut into a share for each device.
+"""How one fit is divided among the devices.
 
-A plan makes the path of each share, and converts between the shares' states and the one `State`
-that callers see. Cutting by nodes changes nothing in the result. Cutting by examples changes the
-way to the optimum.
+`as_job` checks the arguments, and `choose_plan` picks a `Plan` for them. A plan makes the path of
+each device's share, and converts between the shares' states and the one `State` that callers see.
+Dividing by nodes (`ByColumns`, `ByTiles`) changes nothing in the result. Dividing by rows
+(`ByExamples`) changes the way to the optimum.
 """
 
 import dataclasses
@@ -33,10 +34,21 @@ from hierjax.engine.tiles import WIDTH, Tiles, VisitRows, Visits, find_visits
 from hierjax.errors import HierjaxError, check_choice, check_count
 from hierjax.xla import Array
 
+SHARDS = ("nodes", "examples", "none")
+
+_BLOCK_SIZE = 128
+DENSE_CELLS = 1 << 26  # above so many rows times nodes, labels and memory are not held dense
+NODES_FOR_TILES = 256
+_TILE_COST = 3 * WIDTH  # a visit costs as much as so many columns of a whole row
+_COLUMNS_TO_SHARE = 24  # a narrower share spends its time on reading x
+_WORK_TO_SHARE = 1 << 25  # entries of x times nodes: milliseconds of an epoch
+_WORK_PER_EXCHANGE = 2  # a round reads so many entries of x for each row of W that it sends
+_FEATURES_AT_ONCE = 64  # when tiled weights are gathered
+
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Job:
-    """What is to be learnt, checked. y is dense or CSR, and `block_size` 1 on the row path."""
+    """A learner with its checked training rows. y is dense or CSR; the row path has blocks of 1."""
 
     learner: Learner
     x: Features
@@ -46,13 +58,37 @@ class Job:
 
     @functools.cached_property
     def examples(self) -> Example:
-        """All rows, dense."""
+        """All rows as one `Example`, with dense labels."""
         return as_examples(self.learner, self.x, self.y, self.weights)
+
+
+def as_job(learner: Learner, x: Any, y: Any, weights: Any, block_size: int | None) -> Job:
+    """Checks the arguments of `fit`, and converts them for the row path or the block path."""
+    x = as_features(x)
+    if not x.shape[0]:
+        raise HierjaxError("there are no rows to train on")
+    x.check_trainable()
+    y, weights = checked_labels(learner.tree, y, x.shape[0]), as_weights(weights, x.shape[0])
+    learner, block_size = for_blocks(learner, block_size)
+    return Job(learner, x if block_size == 1 else x.in_blocks(), y, weights, block_size)
+
+
+def for_blocks(learner: Learner, block_size: int | None) -> tuple[Learner, int]:
+    """The learner and block size to use. The default is the platform's; blocks pass by levels."""
+    if block_size is None:
+        block_size = 1 if xla.on_cpu() else _BLOCK_SIZE
+    check_count("block_size", block_size)
+    if block_size == 1:
+        return learner, 1
+    return changed(learner, tree=learner.tree.by_levels()), int(block_size)
+
+
+# The plans.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Plan:
-    """All on one device. Other plans have a share for each of `devices`."""
+    """The whole fit on one device. Subclasses make a share for each of `devices`."""
 
     job: Job
     devices: Sequence[Any]
@@ -61,11 +97,11 @@ class Plan:
 
     @property
     def memories(self) -> int:
-        """How many a state has."""
+        """The length of a state's memory: an entry for each row, or in tiles for each visit."""
         return self.job.x.shape[0]
 
     def path(self, share: int) -> Rows:
-        """What one device does."""
+        """The learner and the rows of one device's share."""
         return path_of(self.job.learner, self.job.x, self.job.examples, self.job.block_size)
 
     def split(self, state: State, share: int) -> State:
@@ -73,7 +109,7 @@ class Plan:
         return state
 
     def joined(self, states: list[State]) -> State:
-        """The inverse of `split`."""
+        """One state from those of all shares: the inverse of `split`."""
         return states[0]
 
 
@@ -114,6 +150,16 @@ class ByColumns(Plan):
         return _columns(values, share * self._width, self._width)
 
 
+def _columns(values: Array, start: int, width: int) -> np.ndarray:
+    """`width` columns from `start` on, with zeros past the last."""
+    found = np.asarray(values)[..., start : start + width]
+    return np.pad(found, [(0, 0)] * (found.ndim - 1) + [(0, width - found.shape[-1])])
+
+
+def _by_node(state: State) -> dict[str, Any]:
+    return {name: getattr(state, name) for name in ("weights", "moments", "memory", "survey")}
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class ByExamples(Plan):
     """Each device has all the weights, and a stretch of the rows."""
@@ -126,17 +172,17 @@ class ByExamples(Plan):
         entries = 0
         if scipy.sparse.issparse(matrix):
             entries = max(matrix[self._rows(other)].nnz for other in range(len(self.devices)))
-        x = in_room(matrix[rows], self._room, entries)
+        x = in_room(matrix[rows], self._capacity, entries)
         if isinstance(job.x, BlockRows):
             x = BlockRows(**vars(x), longest=job.x.longest)
-        y, weights = self._filled(job.y[rows]), self._filled(job.weights[rows])
+        y, weights = self._padded(job.y[rows]), self._padded(job.weights[rows])
         examples = as_examples(job.learner, x, y, weights)
         return Rounds(
             job.learner, x, examples, True, job.block_size, self.rounds, len(self.devices)
         )
 
     def split(self, state: State, share: int) -> State:
-        memory = jax.tree.map(lambda leaf: self._filled(leaf[self._rows(share)]), state.memory)
+        memory = jax.tree.map(lambda leaf: self._padded(leaf[self._rows(share)]), state.memory)
         return dataclasses.replace(state, memory=memory)
 
     def joined(self, states: list[State]) -> State:
@@ -156,32 +202,23 @@ class ByExamples(Plan):
         return -(-self.memories // len(self.devices))
 
     @property
-    def _room(self) -> int:
+    def _capacity(self) -> int:
         return self._size + -self._size % self.rounds
 
     def _rows(self, share: int) -> slice:
         return slice(share * self._size, (share + 1) * self._size)
 
-    def _filled(self, values: Any) -> Any:
-        return filled_up(values, self._room)
-
-
-def _columns(values: Array, start: int, width: int) -> np.ndarray:
-    """So many from `start` on, with zeros past the last."""
-    found = np.asarray(values)[..., start : start + width]
-    return np.pad(found, [(0, 0)] * (found.ndim - 1) + [(0, width - found.shape[-1])])
-
-
-def _by_node(state: State) -> dict[str, Any]:
-    return {name: getattr(state, name) for name in ("weights", "moments", "memory", "survey")}
-
-
-_FEATURES_AT_ONCE = 64
+    def _padded(self, values: Any) -> Any:
+        return filled_up(values, self._capacity)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class ByTiles(Plan):
-    """Each device has some tiles, and their visits. With one device, values may be traced."""
+    """Each device has some tiles, and their visits; `engine.tiles` explains both.
+
+    The plan divides the tiles among the devices, and gathers their weights again. With one device,
+    values may be traced.
+    """
 
     visits: Visits
     form = "tiles"
@@ -193,16 +230,16 @@ class ByTiles(Plan):
     def path(self, share: int) -> Rows:
         job, visits, own = self.job, self.visits, self._own[share]
         rows, tiles = (
-            self._filled(at) for at in (visits.rows[own], self._places[visits.tiles[own]])
+            self._padded(at) for at in (visits.rows[own], self._places[visits.tiles[own]])
         )
         starts = np.searchsorted(visits.rows[own], np.arange(job.x.shape[0] + 1)).astype(np.int32)
-        is_real, numpy = np.arange(self._room) < len(own), self._numpy
+        is_real, numpy = np.arange(self._capacity) < len(own), self._numpy
         x = VisitRows(
             numpy.asarray(job.x.squared_norms)[rows], job.x, starts, rows, tiles, self._count
         )
         examples = Example(
-            labels=self._filled(visits.labels[own]),
-            touched=self._filled(visits.touched[own]),
+            labels=self._padded(visits.labels[own]),
+            touched=self._padded(visits.touched[own]),
             specific=None,
             squared_norm=x.squared_norms,
             weight=numpy.asarray(job.weights)[rows] * is_real,
@@ -211,13 +248,13 @@ class ByTiles(Plan):
         return Tiles(learner, x, examples, len(self.devices) > 1, job.weights)
 
     def split(self, state: State, share: int) -> State:
-        owners, places = self._homes
+        owners, places = self._node_locations
         nodes = np.zeros(self._count * WIDTH, np.int32)
         nodes[places[owners == share]] = np.flatnonzero(owners == share)
         is_real = np.isin(np.arange(len(nodes)), places[owners == share])
         by_tile = (state.weights[:, nodes] * is_real[None]).reshape(-1, self._count, WIDTH)
-        visits = self._filled(self._own[share])
-        is_visit = (np.arange(self._room) < len(self._own[share]))[:, None]
+        visits = self._padded(self._own[share])
+        is_visit = (np.arange(self._capacity) < len(self._own[share]))[:, None]
         return dataclasses.replace(
             state,
             weights=by_tile.swapaxes(0, 1).reshape(-1, WIDTH),
@@ -226,10 +263,10 @@ class ByTiles(Plan):
         )
 
     def joined(self, states: list[State]) -> State:
-        owners, places = self._homes
+        owners, places = self._node_locations
         slots, visits = owners * self._count * WIDTH + places, np.zeros(self.memories, np.int32)
         for share, own in enumerate(self._own):
-            visits[own] = share * self._room + np.arange(len(own))
+            visits[own] = share * self._capacity + np.arange(len(own))
         numpy = self._numpy
 
         def picked(name: str, at: np.ndarray) -> Any:
@@ -261,12 +298,12 @@ class ByTiles(Plan):
 
     @property
     def _owners(self) -> np.ndarray:
-        """Each tile's device. They are dealt out to and fro, which evens out the visits."""
-        seats = self._ranks % len(self.devices)
-        return np.where(self._places % 2, len(self.devices) - 1 - seats, seats)
+        """Each tile's device. Going back and forth through the devices evens out the visits."""
+        turns = self._ranks % len(self.devices)
+        return np.where(self._places % 2, len(self.devices) - 1 - turns, turns)
 
     @property
-    def _homes(self) -> tuple[np.ndarray, np.ndarray]:
+    def _node_locations(self) -> tuple[np.ndarray, np.ndarray]:
         """Each node's device, and its slot there."""
         tiles, columns = np.divmod(self.visits.slots, WIDTH)
         return self._owners[tiles], self._places[tiles] * WIDTH + columns
@@ -281,11 +318,11 @@ class ByTiles(Plan):
         return [np.flatnonzero(owners == share) for share in range(len(self.devices))]
 
     @property
-    def _room(self) -> int:
+    def _capacity(self) -> int:
         return xla.bucket(max(map(len, self._own)), fine=True)
 
-    def _filled(self, values: np.ndarray) -> np.ndarray:
-        return xla.filled_up(values, self._room)
+    def _padded(self, values: np.ndarray) -> np.ndarray:
+        return xla.filled_up(values, self._capacity)
 
 
 @functools.partial(jax.jit, static_argnums=2)
@@ -306,42 +343,17 @@ def _by_column(shares: list[Array], slots: Array, count: int) -> jax.Array:
     return jax.lax.fori_loop(0, -(-features // size), move, zeros)
 
 
-SHARDS = ("nodes", "examples", "none")
-
-_BLOCK_SIZE = 128
-DENSE_CELLS = 1 << 26  # above so many rows times nodes, labels and memory are not held dense
-NODES_FOR_TILES = 256
-_TILE_COST = 3 * WIDTH  # a visit costs as much as so many columns of a whole row
-_COLUMNS_TO_SHARE = 24  # a narrower share spends its time on reading x
-_WORK_TO_SHARE = 1 << 25  # entries of x times nodes: milliseconds of an epoch
-_WORK_PER_EXCHANGE = 2  # a round reads so many entries of x for each row of W that it sends
-
-
-def as_job(learner: Learner, x: Any, y: Any, weights: Any, block_size: int | None) -> Job:
-    """Checks the arguments, and puts them in the form of their path."""
-    x = as_features(x)
-    if not x.shape[0]:
-        raise HierjaxError("there are no rows to train on")
-    x.check_trainable()
-    y, weights = checked_labels(learner.tree, y, x.shape[0]), as_weights(weights, x.shape[0])
-    learner, block_size = for_blocks(learner, block_size)
-    return Job(learner, x if block_size == 1 else x.in_blocks(), y, weights, block_size)
-
-
-def for_blocks(learner: Learner, block_size: int | None) -> tuple[Learner, int]:
-    """The size, by default the platform's; and the learner, which in blocks goes level by level."""
-    if block_size is None:
-        block_size = 1 if xla.on_cpu() else _BLOCK_SIZE
-    check_count("block_size", block_size)
-    if block_size == 1:
-        return learner, 1
-    return changed(learner, tree=learner.tree.by_levels()), int(block_size)
+# Choosing one.
 
 
 def choose_plan(
     job: Job, shard: str | None, rounds: int | None, *, form: str | None, is_traced: bool
 ) -> Plan:
-    """See `fit`. `form` is that of the state to go on from, or "rows" if weights are averaged."""
+    """Picks the devices and the plan for a job, from the `shard` and `rounds` of `fit`.
+
+    `form` is that of the state to go on from, "rows" if weights are averaged, and None if any will
+    do. Under `jit` or `vmap`, `is_traced` keeps the fit on one device.
+    """
     learner = job.learner
     if shard is not None:
         check_choice("shard", shard, SHARDS)

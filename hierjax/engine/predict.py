@@ -1,4 +1,8 @@
-"""From parameters to scores and labels."""
+"""Prediction: from a fit's parameters to scores and labels.
+
+Scores are `read_out(X W)`, and labels are `decode(scores)`. On a large hierarchy, a top-down
+learner's labels come from pruned scores, which skip the subtree of each node that is off.
+"""
 
 import functools
 from typing import Any
@@ -15,16 +19,18 @@ from hierjax.engine.learner import Learner, Survey
 from hierjax.engine.plans import for_blocks
 from hierjax.engine.state import Params
 from hierjax.engine.storage import Features, KernelRows
-from hierjax.errors import HierjaxError
+from hierjax.errors import HierjaxError, check_shape
 from hierjax.hierarchy.graph import Graph
 from hierjax.hierarchy.passes import path_sums, subtree_sums
 
-_CELLS = 1 << 21  # of scores at a time
+_CELLS_AT_ONCE = 1 << 21  # of scores at a time
 _NODES_TO_PRUNE = 256
+
+_RUN = 8  # adjacent columns, which cost no more to score together than one does
 
 
 def scores(learner: Learner, params: Params, x: Any) -> jax.Array:
-    """The learner's own numbers for each row and node: float[m, k].
+    """The learner's score for each row of x, [m, d], and each node: float[m, k].
 
     These are label scores for the Hieron family (-inf for a node that is no candidate), node
     potentials for H-M³ and the CRF, and margins for the baselines.
@@ -34,13 +40,13 @@ def scores(learner: Learner, params: Params, x: Any) -> jax.Array:
 
 
 def predict(learner: Learner, params: Params, x: Any) -> jax.Array:
-    """The nodes that are on for each row: bool[m, k].
+    """The predicted nodes for each row of x, [m, d]: bool[m, k].
 
     They are closed under ancestors, except for the flat SVM, which knows no hierarchy. Many
     rows are scored a part at a time, and top-down learners skip what lies below a node that is off.
     """
     x, decoder = _checked(learner, params, x), for_blocks(learner, None)[0]
-    rows, size = x.shape[0], max(_CELLS // learner.width, 1)
+    rows, size = x.shape[0], max(_CELLS_AT_ONCE // learner.width, 1)
     if rows <= size:
         return _decode(decoder, scores_to_decode(learner, params, x))
 
@@ -57,18 +63,6 @@ def predict(learner: Learner, params: Params, x: Any) -> jax.Array:
     return jax.device_put(found)
 
 
-def scores_to_decode(learner: Learner, params: Params, x: Features) -> jax.Array:
-    """`scores`, but perhaps with -inf for those that `decode` has no use for."""
-    if not prunes(learner):
-        return scores(learner, params, x)
-    return pruned_scores(learner, params, x, walk_of(learner.tree))
-
-
-def prunes(learner: Learner) -> bool:
-    """Whether it pays to leave scores out."""
-    return learner.top_down and len(learner.tree) >= _NODES_TO_PRUNE and xla.on_cpu()
-
-
 def weight_matrix(learner: Learner, params: Params) -> jax.Array:
     """W, with a column of weights for each node: float[d, k].
 
@@ -81,16 +75,17 @@ def _checked(learner: Learner, params: Params, x: Any) -> Features:
     x = as_features(x)
     if not isinstance(params, Params):
         raise HierjaxError(f"params must be a result's .params; got {type(params).__name__}")
-    if params.weights.shape[1:] != (xla.padded(learner.width),):
-        raise HierjaxError(
-            f"params hold weights of shape {params.weights.shape}, which are not one fit's "
-            f"weights for {learner.width} nodes; apply a sweep's params with jax.vmap"
-        )
-    if x.shape[1] != len(params.weights):
-        raise HierjaxError(
-            f"x has {x.shape[1]} features, but the learner was trained on {len(params.weights)}"
-            + "; to predict, use kernel(x, training_rows)" * isinstance(x, KernelRows)
-        )
+    features = len(params.weights)
+    check_shape(
+        params.weights,
+        (features, xla.padded(learner.width)),
+        f"params hold weights of shape {params.weights.shape}, which are not one fit's "
+        f"weights for {learner.width} nodes; apply a sweep's params with jax.vmap",
+    )
+    message = f"x has {x.shape[1]} features, but the learner was trained on {features}"
+    if isinstance(x, KernelRows):
+        message += "; to predict, use kernel(x, training_rows)"
+    check_shape(x, (x.shape[0], features), message)
     return x
 
 
@@ -112,12 +107,24 @@ def _decode(learner: Learner, scores: jax.Array) -> jax.Array:
     return learner.decode(learner, scores)
 
 
-_RUN = 8  # adjacent columns, which cost no more to score together than one does
+# Pruning.
+
+
+def scores_to_decode(learner: Learner, params: Params, x: Features) -> jax.Array:
+    """The scores that `decode` needs, float[m, k]. If the learner `prunes`, others are -inf."""
+    if not prunes(learner):
+        return scores(learner, params, x)
+    return pruned_scores(learner, params, x, walk_of(learner.tree))
+
+
+def prunes(learner: Learner) -> bool:
+    """Whether the learner predicts top-down, on a hierarchy large enough for pruning to pay."""
+    return learner.top_down and len(learner.tree) >= _NODES_TO_PRUNE and xla.on_cpu()
 
 
 @jax.jit
 def walk_of(tree: Graph) -> tuple[jax.Array, jax.Array]:
-    """The nodes with each before its subtree, and for each place, the one after that subtree."""
+    """The nodes in preorder, and for each position the one that follows its subtree: int[k]."""
     sizes = subtree_sums(tree, jnp.ones(len(tree), jnp.int32))
 
     def after_siblings(taken: jax.Array, node: Any) -> Any:
@@ -135,7 +142,10 @@ def walk_of(tree: Graph) -> tuple[jax.Array, jax.Array]:
 @jax.jit
 @member_by_member
 def pruned_scores(learner: Learner, params: Params, x: Features, walk: Any) -> jax.Array:
-    """float[m, k], with -inf for what was left out."""
+    """Scores from the top down, float[m, k], with -inf below each node that scores under 0.
+
+    `walk` is the hierarchy's `walk_of`.
+    """
     nodes, ends = walk
 
     def visit(carry: Any) -> Any:

@@ -27,7 +27,7 @@ class Progress(NamedTuple):
 
 
 class Outcomes(NamedTuple):
-    """What is left of each row's step."""
+    """For each row's step: its new memory, its weighted loss, and whether it changed W."""
 
     memory: Any
     loss: Any
@@ -129,7 +129,7 @@ class Rows:
         return jnp.sum(self.examples.weight), jnp.sum(changed, dtype=jnp.float32)
 
     def total(self, values: Any) -> Any:
-        """Their sums over all shares."""
+        """Sums values over the devices, if the fit is shared between several."""
         return devices.total(values) if self.is_share else values
 
     @property

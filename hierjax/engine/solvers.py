@@ -1,7 +1,7 @@
-"""Training on all rows at once, with an optax optimiser. An epoch is one of its steps.
+"""Solvers that train on all rows at once, for a learner's `solve`.
 
-The objective is P = ‖W‖²/2 + c Σ weight·loss. For a convex loss, its derivatives at W are dual
-variables, and their duality gap is ‖∇P‖²/2. So `tol` means what it does for a `Dual`.
+`Descent` takes one step of an optax optimiser in each epoch. `ridge` solves many weighted ridge
+regressions on the same features together, by conjugate gradients.
 """
 
 import dataclasses
@@ -19,6 +19,9 @@ from hierjax.errors import HierjaxError
 
 _SAME_VALUE = 1e-5  # relative; two programs may round one objective differently
 
+_FLOAT32_TOLERANCE = 1e-6
+_MOST_ITERATIONS = 2000
+
 
 class Memory(NamedTuple):
     """The optimiser's state, and the objective and its gradient at the present weights."""
@@ -31,6 +34,10 @@ class Memory(NamedTuple):
 @dataclasses.dataclass(frozen=True)
 class Descent:
     """A learner's `solve` that takes one step at a time, and keeps a `Memory` between them.
+
+    The objective is P = ‖W‖²/2 + c Σ weight·loss, and an epoch is one step. For a convex loss, its
+    derivatives at W are dual variables, and their duality gap is ‖∇P‖²/2. So `tol` means what it
+    does for a `Dual`.
 
     It compares by its fields, so learners with the same optimiser object share a compilation.
 
@@ -112,10 +119,6 @@ def _scale(rows: Rows) -> jax.Array:
     return jnp.where(total > 0, total, 1)
 
 
-_FLOAT32_TOLERANCE = 1e-6
-_MOST_ITERATIONS = 2000
-
-
 def ridge(
     x: Features, targets: jax.Array, importance: jax.Array, start: jax.Array, tol: jax.Array | None
 ) -> tuple[jax.Array, jax.Array]:
@@ -144,7 +147,7 @@ def ridge(
     def left_side(weights: jax.Array) -> jax.Array:
         return weights + x.transposed_matmul(importance * x.matmul(weights))
 
-    def goes_on(carry: Any) -> jax.Array:
+    def unfinished(carry: Any) -> jax.Array:
         *_, error, iteration = carry
         return jnp.any(error > goal) & (iteration < _MOST_ITERATIONS)
 
@@ -160,5 +163,5 @@ def ridge(
 
     residual = right_side - left_side(start)
     carry = (start, residual, residual, inner(residual, residual), 0)
-    weights, _, _, error, _ = jax.lax.while_loop(goes_on, iterate, carry)
+    weights, _, _, error, _ = jax.lax.while_loop(unfinished, iterate, carry)
     return weights[:, :width], jnp.sqrt(jnp.max(error / scale, initial=0))

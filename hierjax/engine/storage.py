@@ -1,4 +1,9 @@
-"""What every way of storing the rows of x offers, and the loops that read them."""
+"""The ways of storing the rows of x, and the products that training and prediction need.
+
+`Features` is the interface, with the scalar loops that serve any storage on the CPU. `DenseRows`,
+`SparseRows`, `BlockRows` and `KernelRows` implement it. The last functions compare all pairs of
+rows, for the kernels.
+"""
 
 import abc
 import dataclasses
@@ -19,8 +24,10 @@ from hierjax.xla import Array
 
 # XLA keeps a loop's state in memory. Several entries in a trip share the cost of that.
 _READS_PER_TRIP, _WRITES_PER_TRIP = 8, 2
-_WIDE, _RUN = 1024, 128
+_WIDE, _RUN = 1024, 128  # Weights of this many columns are updated in runs of that many.
 _ZERO = np.float32(0)
+_BLOCK_CELLS = 1 << 24  # that `BlockRows` makes dense at a time
+_KERNEL_BLOCK_ROWS = 128  # rows that a kernel makes dense at a time
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -65,11 +72,11 @@ class Features(abc.ABC):
         return weights + xla.matmul(block.T, changes)
 
     def part(self, start: Any, size: int) -> "Features":
-        """So many rows from `start` on."""
+        """The `size` rows from `start` on, which may be traced."""
         return jax.tree.map(lambda leaf: jax.lax.dynamic_slice_in_dim(leaf, start, size), self)
 
     def in_blocks(self) -> "Features":
-        """The same rows, whose products need no loop over their entries."""
+        """These rows in a form whose products need no loop over entries, for accelerators."""
         return self
 
     def on_host(self) -> Any:
@@ -94,14 +101,14 @@ class Features(abc.ABC):
         )
 
     def dot_rows(self, rows: jax.Array, weights: jax.Array) -> jax.Array:
-        """The same for several, one after another: [n, width]."""
+        """Wᵀx for several rows, one after another: [n, width]."""
         shape = jax.ShapeDtypeStruct(weights.shape[1:], weights.dtype)
         return kernel_scan(lambda _, row: (None, self.dot_row(row, weights)), None, rows, shape)[1]
 
     def dot_with(
         self, row: jax.Array, read: Callable, zeros: jax.Array, is_due: Any = True
     ) -> jax.Array:
-        """Σ value · read(column) over a row's entries, or unless it is due, the zeros."""
+        """`zeros` + Σ value · read(column) over a row's entries, which are skipped if not due."""
 
         def add(total: jax.Array, column: jax.Array, value: jax.Array) -> jax.Array:
             return total + value * read(column)
@@ -180,7 +187,7 @@ _differentiable_matmul.defvjp(
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False)
 class DenseRows(Features):
-    """A plain matrix."""
+    """Rows that are stored whole: `values` is [m, d]."""
 
     values: Array
 
@@ -205,9 +212,6 @@ class DenseRows(Features):
 
     def on_host(self) -> Any:
         return np.asarray(self.values)
-
-
-_BLOCK_CELLS = 1 << 24
 
 
 @jax.tree_util.register_dataclass
@@ -292,13 +296,14 @@ class BlockRows(SparseRows):
         return max(min(_BLOCK_CELLS // self.width, self.shape[0]), 1)
 
 
-_BLOCK = 128  # rows that are made dense at a time
-
-
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False)
 class KernelRows(DenseRows):
-    """`values` [m, n] holds K between each row and each training row."""
+    """Rows known only by their kernel values: `values` [m, n] is K with each training row.
+
+    The weights stay in the span of the training rows, W = Σ φ(x) ⊗ a, so the engine keeps the
+    coefficients a in their place. No rule can tell the difference.
+    """
 
     is_training_set: bool = dataclasses.field(metadata={"static": True})
 
@@ -346,6 +351,9 @@ def kernel_rows(matrix: jax.Array, *, is_training_set: bool) -> KernelRows:
     return KernelRows(norms, matrix, is_training_set)
 
 
+# All pairs of rows.
+
+
 @jax.jit
 def inner_products(x: Features, others: Features) -> jax.Array:
     """X Oᵀ: float[m, n]."""
@@ -368,8 +376,8 @@ def pairwise(function: Callable, x: Features, others: Features) -> jax.Array:
 
 def _by_blocks(function: Callable[[jax.Array], jax.Array], rows: Features) -> jax.Array:
     """Joins `function(block)`, from [d, block] to [m, block], over dense blocks of the rows."""
-    starts = jnp.arange(0, rows.shape[0], _BLOCK)
-    blocks = jax.lax.map(lambda start: function(_dense(rows, start, _BLOCK)), starts)
+    starts = jnp.arange(0, rows.shape[0], _KERNEL_BLOCK_ROWS)
+    blocks = jax.lax.map(lambda start: function(_dense(rows, start, _KERNEL_BLOCK_ROWS)), starts)
     return jnp.swapaxes(blocks, 0, 1).reshape(blocks.shape[1], -1)[:, : rows.shape[0]]
 
 

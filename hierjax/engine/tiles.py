@@ -37,7 +37,7 @@ class Visits(NamedTuple):
 
 
 def find_visits(tree: Graph, y: Any) -> Visits:
-    """From labels that need not be closed."""
+    """Lists the tiles that each row touches. The labels need not be closed."""
     nodes, y = len(tree), sparse_closure(tree, y)[0]
     parents, tiles = np.asarray(tree.parents), -(-nodes // WIDTH)
     slots = np.argsort(np.argsort(parents, kind="stable")).astype(np.int32)

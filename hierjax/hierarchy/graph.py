@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from hierjax.errors import HierjaxError
+from hierjax.errors import HierjaxError, check_shape
 from hierjax.xla import Array
 
 
@@ -75,19 +75,29 @@ class Graph:
 
     def check_columns(self, name: str, values: Array) -> None:
         """Raises unless the last axis of `values` has one entry per node."""
-        if values.shape[-1:] != (len(self),):
-            raise HierjaxError(
-                f"{name} has shape {values.shape}, but its last axis must have one column "
-                f"for each of the hierarchy's {len(self)} nodes"
-            )
+        check_shape(
+            values,
+            (*values.shape[:-1], len(self)),
+            f"{name} has shape {values.shape}, but its last axis must have one column "
+            f"for each of the hierarchy's {len(self)} nodes",
+        )
 
     def check_pair(self, truth: Array, other: Array) -> None:
         """Raises unless both have one shape, with the nodes last. Nothing broadcasts in silence."""
         self.check_columns("truth", truth)
-        if truth.shape != other.shape:
-            raise HierjaxError(
-                f"truth has shape {truth.shape}, but is compared with shape {other.shape}"
-            )
+        message = f"truth has shape {truth.shape}, but is compared with shape {other.shape}"
+        check_shape(other, truth.shape, message)
+
+
+def check_vectors(tree: Graph, **vectors: Any) -> None:
+    """Raises unless each named argument has shape [k], without batch axes."""
+    for name, values in vectors.items():
+        check_shape(
+            values,
+            (len(tree),),
+            f"{name} has shape {np.shape(values)}, but must be a vector with one entry for each "
+            f"of the hierarchy's {len(tree)} nodes",
+        )
 
 
 def build_graph(ids: Sequence[object], pairs: Sequence[tuple[int, int]]) -> Graph:

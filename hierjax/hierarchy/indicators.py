@@ -11,16 +11,16 @@ from hierjax.hierarchy.graph import Graph
 
 
 def switched_on(y: Any) -> Any:
-    """As booleans, and as CSR if it was sparse. Its values are checked unless they are traced."""
+    """An indicator matrix as booleans, and as CSR if sparse. Values are checked unless traced."""
     if scipy.sparse.issparse(y):
         y = summed_csr(y)
-        for at in _others(y.data)[:1]:
-            raise _no_indicator(y.data[at], y.tocoo().row[at], y.indices[at])
+        for at in _invalid_positions(y.data)[:1]:
+            raise _indicator_error(y.data[at], y.tocoo().row[at], y.indices[at])
     elif y.dtype == bool:
         return y
     elif not xla.has_tracers(y):
-        for at in _others(y)[:1]:
-            raise _no_indicator(y.flat[at], *divmod(at, y.shape[1]))
+        for at in _invalid_positions(y)[:1]:
+            raise _indicator_error(y.flat[at], *divmod(at, y.shape[1]))
     return y > 0
 
 
@@ -32,7 +32,7 @@ def summed_csr(y: Any) -> scipy.sparse.csr_array:
 
 
 def sparse_closure(tree: Graph, y: Any) -> tuple[scipy.sparse.csr_array, scipy.sparse.csr_array]:
-    """`closed_and_specific` as CSR, for known labels."""
+    """The labels closed under ancestors, and their most specific nodes, as CSR. Not traceable."""
     if not scipy.sparse.issparse(y):  # ten times as fast as SciPy's own conversion
         cells = np.divmod(np.flatnonzero(y), y.shape[1])
         y = scipy.sparse.csr_array((np.ones(len(cells[0]), bool), cells), y.shape)
@@ -43,11 +43,11 @@ def sparse_closure(tree: Graph, y: Any) -> tuple[scipy.sparse.csr_array, scipy.s
     return y, y > above
 
 
-def _others(values: np.ndarray) -> np.ndarray:
+def _invalid_positions(values: np.ndarray) -> np.ndarray:
     return np.flatnonzero((values != 0) & (values != 1) & (values != -1))
 
 
-def _no_indicator(value: Any, row: int, column: int) -> HierjaxError:
+def _indicator_error(value: Any, row: int, column: int) -> HierjaxError:
     return HierjaxError(
         f"y has {value} in row {row}, column {column}; an indicator matrix must hold 0 and 1, or "
         "-1 and 1, and not scores. Hierarchy.encode makes one"

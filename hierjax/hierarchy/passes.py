@@ -8,11 +8,12 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.typing import ArrayLike
 
 from hierjax.errors import HierjaxError
 from hierjax.hierarchy.graph import Edges, Graph, Levels
-from hierjax.xla import Array, put, take
+from hierjax.xla import Array, has_tracers, put, take
 
 Combine = Callable[[jax.Array, jax.Array], jax.Array]
 
@@ -27,11 +28,13 @@ _SCATTERS: dict[Any, str] = {
 }
 
 
-def _itself(value: jax.Array) -> jax.Array:
+def _identity(value: jax.Array) -> jax.Array:
     return value
 
 
-def upward(edges: Edges, values: Array, combine: Combine, *, send: Callable = _itself) -> jax.Array:
+def upward(
+    edges: Edges, values: Array, combine: Combine, *, send: Callable = _identity
+) -> jax.Array:
     """From the leaves up, sets `parent = combine(parent, send(child))` along each edge.
 
     Args:
@@ -41,22 +44,44 @@ def upward(edges: Edges, values: Array, combine: Combine, *, send: Callable = _i
             can go level by level if it is JAX's add, multiply, maximum, minimum, logical_or or
             logical_and.
         send: from a node's final value to what its parents get of it.
+
+    Returns:
+        [..., k], each node's final value.
     """
-    _check(edges)
+    _check(edges, values)
     return _propagate(edges, edges.children[::-1], edges.parents[::-1], values, combine, send)
 
 
 def downward(
-    edges: Edges, values: Array, combine: Combine, *, send: Callable = _itself
+    edges: Edges, values: Array, combine: Combine, *, send: Callable = _identity
 ) -> jax.Array:
-    """From the top down, sets `child = combine(child, send(parent))`. See `upward`."""
-    _check(edges)
+    """From the top down, sets `child = combine(child, send(parent))` along each edge.
+
+    Args:
+        edges: a hierarchy's `edges`, or its `tree_edges`.
+        values: [..., k], each node's starting value. To carry several numbers, stack them.
+        combine: takes a node's value so far and what one of its parents sends. An accelerator
+            can go level by level with the operations that `upward` lists.
+        send: from a node's final value to what its children get of it.
+
+    Returns:
+        [..., k], each node's final value.
+    """
+    _check(edges, values)
     return _propagate(edges, edges.parents, edges.children, values, combine, send)
 
 
-def _check(edges: Edges) -> None:
+def _check(edges: Edges, values: Array) -> None:
     if not isinstance(edges, Edges | Levels):
         raise HierjaxError("a pass takes a hierarchy's .edges, or its .tree_edges")
+    # Edges do not know the number of nodes, but known ones give a least. JAX would clamp the rest.
+    ends = () if has_tracers(edges) else (edges.parents, edges.children)
+    least = 1 + max((int(np.asarray(end).max(initial=-1)) for end in ends), default=-1)
+    if not np.ndim(values) or np.shape(values)[-1] < least:
+        raise HierjaxError(
+            f"values has shape {np.shape(values)}, but its last axis must have one column for "
+            "each of the hierarchy's nodes"
+        )
 
 
 def _propagate(

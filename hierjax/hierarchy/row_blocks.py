@@ -9,7 +9,7 @@ import jax
 import scipy.sparse
 
 from hierjax import xla
-from hierjax.errors import HierjaxError
+from hierjax.errors import check_shape
 from hierjax.hierarchy.graph import Graph
 
 Result = TypeVar("Result")
@@ -23,13 +23,13 @@ def dense(values: Any) -> Any:
 
 
 def spans(rows: int, nodes: int) -> list[slice]:
-    """Stretches of rows with a bounded number of cells."""
+    """Slices that cut the rows into blocks of at most `CELLS_AT_ONCE` cells, or of one row."""
     step = max(CELLS_AT_ONCE // max(nodes, 1), 1)
     return [slice(start, start + step) for start in range(0, rows, step)]
 
 
 def blocks(tree: Graph, truth: Any, other: Any, weights: Any = None) -> Iterator[tuple]:
-    """The three arguments, dense: whole if they are small, batched or traced, and else by rows."""
+    """Yields dense (truth, other, weights) in blocks of rows; whole if small, batched or traced."""
     if not _is_large(truth) or xla.has_tracers(tree, truth, other, weights):
         yield dense(truth), dense(other), weights
         return
@@ -60,9 +60,11 @@ def finished(result: Result) -> Result:
 
 
 def check_weights(truth: Any, weights: Any) -> None:
-    """Raises unless there are none, or one for each row."""
-    if weights is not None and weights.shape not in (truth.shape[:-1], truth.shape[-2:-1]):
-        raise HierjaxError(f"weights has shape {weights.shape}, but truth has {truth.shape}")
+    """Raises unless the weights are None, [m] or [..., m], for a truth of shape [..., m, k]."""
+    if weights is not None:
+        rows = truth.shape[-2:-1] if weights.ndim == 1 else truth.shape[:-1]
+        message = f"weights has shape {weights.shape}, but truth has {truth.shape}"
+        check_shape(weights, rows, message)
 
 
 def _is_large(values: Any) -> bool:

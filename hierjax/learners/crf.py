@@ -162,7 +162,7 @@ def _masses(tree: Graph, marginals: jax.Array, *, root: float) -> tuple[jax.Arra
 
 
 def _entropy(tree: Graph, marginals: jax.Array) -> jax.Array:
-    """That of each node's choice, weighted by the probability of its parent."""
+    """The sum of the entropies of the nodes' choices, each weighted by its parent's marginal."""
     on, off, parent = _masses(tree, marginals, root=1)
     return -jnp.sum(on * _log(on) + off * _log(off) - parent * _log(parent))
 

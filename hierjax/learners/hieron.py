@@ -11,7 +11,7 @@ from jax.typing import ArrayLike
 
 from hierjax import xla
 from hierjax.engine.learner import Example, Learner, Update
-from hierjax.hierarchy.graph import Graph
+from hierjax.hierarchy.graph import Graph, check_vectors
 from hierjax.hierarchy.passes import path_sums, subtree_sums
 from hierjax.learners.hieron_family import candidate_scores, family_learner, share_of_step
 from hierjax.xla import Array
@@ -52,7 +52,12 @@ def step_size(loss: ArrayLike, length: ArrayLike, squared_norm: ArrayLike) -> ja
 def hieron_update(
     tree: Graph, node_scores: Array, label: ArrayLike, rival: ArrayLike, squared_norm: ArrayLike
 ) -> Update:
-    """Algorithm 1's update for two columns: up along P(label), down along P(rival)."""
+    """Algorithm 1's update for one row: up along P(label), down along P(rival).
+
+    `node_scores` is Wᵀx, float[k], and `label` and `rival` are columns. The change is α times the
+    difference of the two paths, with α = L / (γ ‖x‖²) and γ their distance in the tree.
+    """
+    check_vectors(tree, node_scores=node_scores)
     direction = subtree_sums(tree, _one_hot(tree, label) - _one_hot(tree, rival))
     distance = jnp.sum(jnp.abs(direction))
     loss = margin_loss(jnp.sum(direction * node_scores), distance)
@@ -77,10 +82,12 @@ def _step(learner: Learner, scores: jax.Array, example: Example, memory: None) -
         waiting, change, loss = carry
         label = xla.first(waiting)
         node_scores = scores + example.squared_norm * change
-        threat = candidate_scores(learner, node_scores, example.survey)
+        rival_scores = candidate_scores(learner, node_scores, example.survey)
         if learner.options["batch"]:
-            threat += jnp.sqrt(distances_from(tree, label))
-        update = hieron_update(tree, node_scores, label, xla.argmax(threat), example.squared_norm)
+            rival_scores += jnp.sqrt(distances_from(tree, label))
+        update = hieron_update(
+            tree, node_scores, label, xla.argmax(rival_scores), example.squared_norm
+        )
         waiting &= jnp.arange(len(tree)) != label
         return waiting, change + share_of_step(example) * update.change, loss + update.loss
 

@@ -11,7 +11,7 @@ from jax.typing import ArrayLike
 from hierjax import decoding
 from hierjax.engine.learner import Example, Learner, Survey, Update
 from hierjax.errors import HierjaxError
-from hierjax.hierarchy.graph import Graph
+from hierjax.hierarchy.graph import Graph, check_vectors
 from hierjax.hierarchy.passes import close, path_sums, upward
 from hierjax.xla import Array
 
@@ -30,7 +30,7 @@ def family_learner(
     settings = {"threshold": threshold}
     if candidates is not None:
         settings["candidates"] = candidates = jnp.asarray(candidates)
-        tree.check_columns("candidates", candidates)
+        check_vectors(tree, candidates=candidates)
     return Learner(
         tree=tree,
         settings=settings,

@@ -19,7 +19,7 @@ from jax.typing import ArrayLike
 from hierjax import decoding
 from hierjax.engine.learner import Dual, Example, Learner, Survey, Update, positive
 from hierjax.engine.state import State
-from hierjax.errors import HierjaxError, check_choice
+from hierjax.errors import HierjaxError, check_choice, check_shape
 from hierjax.hierarchy.graph import Graph
 from hierjax.hierarchy.passes import downward, upward
 from hierjax.learners.labelings import closed, linear_program, unrestricted
@@ -75,8 +75,8 @@ def hm3(
 def update_direction(learner: Learner, gradient: Array) -> jax.Array:
     """The labeling z that maximises gradient·z, found as the learner finds it: float[width]."""
     labelings, gradient = _labelings(learner), jnp.asarray(gradient, jnp.float32)
-    if gradient.shape != (learner.width,):
-        raise HierjaxError(f"gradient must have shape {(learner.width,)}; got {gradient.shape}")
+    shape = (learner.width,)
+    check_shape(gradient, shape, f"gradient must have shape {shape}; got {gradient.shape}")
     solver = linear_program if learner.options["direction"] == "lp" else labelings
     return solver.best(learner.tree, gradient)
 

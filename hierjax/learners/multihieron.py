@@ -17,7 +17,7 @@ from jax.typing import ArrayLike
 from hierjax import xla
 from hierjax.engine.learner import Example, Learner, Update
 from hierjax.errors import HierjaxError, check_choice
-from hierjax.hierarchy.graph import Graph
+from hierjax.hierarchy.graph import Graph, check_vectors
 from hierjax.hierarchy.passes import subtree_sums
 from hierjax.learners.hieron import margin_loss, step_size
 from hierjax.learners.hieron_family import candidate_scores, family_learner, share_of_step
@@ -70,9 +70,11 @@ def multihieron_update(
 ) -> Update:
     """Algorithm 2's update for two label sets, each bool[k] without ancestors.
 
-    `cost` replaces γ, as the pairing cost does in the batch version.
+    `node_scores` is Wᵀx, float[k]. `cost` replaces γ, as the pairing cost does in the batch
+    version.
     """
     check_choice("reading", reading, READINGS)
+    check_vectors(tree, node_scores=node_scores, truth=truth, predicted=predicted)
     true_below, predicted_below = subtree_sums(tree, jnp.float32(jnp.stack([truth, predicted])))
     multiplicity = true_below - predicted_below
     union = jnp.sign(true_below) - jnp.sign(predicted_below)

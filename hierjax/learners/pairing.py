@@ -8,7 +8,7 @@ import jax.numpy as jnp
 
 from hierjax import xla
 from hierjax.errors import check_choice
-from hierjax.hierarchy.graph import Graph
+from hierjax.hierarchy.graph import Graph, check_vectors
 from hierjax.hierarchy.passes import subtree_sums
 from hierjax.learners.hieron import distances_from
 from hierjax.xla import Array
@@ -19,13 +19,14 @@ PAIRINGS = ("exact", "greedy")
 def pairing_cost(
     tree: Graph, truth: Array, predicted: Array, *, pairing: str = "exact"
 ) -> jax.Array:
-    """q, for two sets of n labels, each bool[k] without ancestors.
+    """The largest total distance q of a pairing of two sets of n labels, each bool[k].
 
     With t of the 2n labels at or below a node, at most min(t, 2n - t) pairs cross the edge above
     it. Pairing through the centroid reaches that on every edge, so the "exact" cost is their sum.
-    The paper's "greedy" search can fall short of it.
+    The paper's "greedy" search can fall short of it. The sets hold no ancestors.
     """
     check_choice("pairing", pairing, PAIRINGS)
+    check_vectors(tree, truth=truth, predicted=predicted)
     if pairing == "greedy":
         return greedy_pairing(lambda label: distances_from(tree, label), truth, predicted)
     labels = jnp.float32(truth) + jnp.float32(predicted)

@@ -45,4 +45,6 @@ def serial_rows(tree: Graph, y: Any) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _specific(tree: Graph, y: Any) -> np.ndarray:
-    return np.asarray(most_specific(tree, as_labels(tree, y, np.shape(y)[0])))
+    if len(shape := np.shape(y)) != 2:
+        raise HierjaxError(f"y must be a matrix of rows by nodes; got shape {shape}")
+    return np.asarray(most_specific(tree, as_labels(tree, y, shape[0])))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hierjax import decoding
-from hierjax.errors import HierjaxError, check_choice
+from hierjax.errors import check_choice, check_shape
 from hierjax.hierarchy.graph import Graph
 from hierjax.hierarchy.passes import most_specific
 from hierjax.hierarchy.row_blocks import summed
@@ -43,7 +43,12 @@ def augmented_recall(
     weights: Array | None = None,
     denominator: str = "paper",
 ) -> np.ndarray:
-    """B / (B + FN) (eq. 14), or B over the number of true labels. See `augmented_precision`."""
+    """B / (B + FN) (eq. 14), or with `denominator="gate"`, B over the number of true labels.
+
+    Both sets, bool[..., m, k], count by their most specific labels. Equal ones earn 1, and the
+    others are paired so that their total BDM is highest; B is the sum over all rows. FN is the flat
+    count.
+    """
     return _augmented(tree, truth, predicted, weights, denominator)[1]
 
 
@@ -62,8 +67,7 @@ def precision_recall_curve(
     Each is float[..., T], by default for T = 0, 0.01, ..., 1 as in the paper's Figures 3 and 4.
     """
     levels = np.linspace(0, 1, 101) if thresholds is None else np.asarray(thresholds, float)
-    if levels.ndim != 1:
-        raise HierjaxError(f"thresholds must be a list of numbers; got shape {levels.shape}")
+    check_shape(levels, (None,), f"thresholds must be a list of numbers; got shape {levels.shape}")
     credits = Credits(tree) if augmented else None
 
     def counts(true: np.ndarray, shares: np.ndarray) -> np.ndarray:

@@ -32,7 +32,10 @@ def bdm(tree: Graph, key: ArrayLike, response: ArrayLike) -> np.ndarray:
     >>> bdm(tree, 2, [2, 3, 0, 4]).round(3).tolist()
     [1.0, 0.333, 0.5, 0.0]
     """
-    keys, responses = np.broadcast_arrays(key, response)
+    try:
+        keys, responses = np.broadcast_arrays(key, response)
+    except ValueError:
+        raise HierjaxError("key and response must have shapes that broadcast together") from None
     for columns in (keys, responses):
         if columns.dtype.kind not in "iu" or ((columns < 0) | (columns >= len(tree))).any():
             raise HierjaxError(f"key and response must be columns from 0 to {len(tree) - 1}")

@@ -71,7 +71,7 @@ def binned(
 
 @jax.jit
 def bins_of(totals: Array) -> Bins:
-    """From the `bin_totals` of all rows."""
+    """Turns the `bin_totals` of all rows into each bin's weight and its two means."""
     weight, expected, true = totals
     return Bins(weight, ratio(expected, weight), ratio(true, weight))
 

@@ -8,8 +8,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from hierjax.errors import HierjaxError
-from hierjax.hierarchy.graph import Graph
+from hierjax.errors import check_shape
+from hierjax.hierarchy.graph import Graph, check_vectors
 from hierjax.hierarchy.passes import close
 from hierjax.hierarchy.row_blocks import check_weights, summed
 from hierjax.labels.lookup import passes_labels
@@ -17,7 +17,7 @@ from hierjax.xla import Array
 
 
 class Counts(NamedTuple):
-    """The weight of the rows in which each node is both true and predicted, and is each."""
+    """For each node, the total weight of the rows where it is a hit, is true, and is predicted."""
 
     hits: jax.Array
     true: jax.Array
@@ -60,8 +60,8 @@ def ratio(part: Array, whole: Array) -> jax.Array:
 def cell_weights(tree: Graph, truth: Array, other: Array, weights: Array | None) -> jax.Array:
     """Checks the shapes of a metric's arguments, and spreads the row weights over [..., m, k]."""
     tree.check_pair(truth, other)
-    if truth.ndim < 2:
-        raise HierjaxError(f"a metric needs rows by nodes; truth has shape {truth.shape}")
+    message = f"a metric needs rows by nodes; truth has shape {truth.shape}"
+    check_shape(truth, (..., None, len(tree)), message)
     if weights is None:
         return jnp.ones(truth.shape, jnp.float32)
     check_weights(truth, weights)
@@ -70,7 +70,7 @@ def cell_weights(tree: Graph, truth: Array, other: Array, weights: Array | None)
 
 @jax.jit
 def count(tree: Graph, truth: Array, predicted: Array, weights: Array | None) -> Counts:
-    """For dense arrays."""
+    """Each node's `Counts`, float[..., k], from dense labelings [..., m, k]."""
     cells = cell_weights(tree, truth, predicted, weights)
     truth, predicted = truth > 0, predicted > 0
     masks = (truth & predicted, truth, predicted)
@@ -79,6 +79,7 @@ def count(tree: Graph, truth: Array, predicted: Array, weights: Array | None) ->
 
 @jax.jit
 def _count_closed(tree: Graph, truth: Array, predicted: Array, weights: Array | None) -> Counts:
+    tree.check_pair(truth, predicted)
     return count(tree, close(tree, truth > 0), close(tree, predicted > 0), weights)
 
 
@@ -86,7 +87,10 @@ def _count_closed(tree: Graph, truth: Array, predicted: Array, weights: Array | 
 def micro_precision(
     tree: Graph, truth: Array, predicted: Array, *, weights: Array | None = None
 ) -> jax.Array:
-    """TP / (TP + FP), pooled over rows and nodes."""
+    """Micro-averaged precision: TP / (TP + FP), pooled over rows and nodes.
+
+    `truth` and `predicted` are bool[..., m, k], `weights` is [m] or [..., m], and the result [...].
+    """
     return micro(summed(count, tree, truth, predicted, weights), Counts.precision)
 
 
@@ -94,7 +98,10 @@ def micro_precision(
 def micro_recall(
     tree: Graph, truth: Array, predicted: Array, *, weights: Array | None = None
 ) -> jax.Array:
-    """TP / (TP + FN), pooled over rows and nodes."""
+    """Micro-averaged recall: TP / (TP + FN), pooled over rows and nodes.
+
+    `truth` and `predicted` are bool[..., m, k], `weights` is [m] or [..., m], and the result [...].
+    """
     return micro(summed(count, tree, truth, predicted, weights), Counts.recall)
 
 
@@ -102,7 +109,10 @@ def micro_recall(
 def micro_f1(
     tree: Graph, truth: Array, predicted: Array, *, weights: Array | None = None
 ) -> jax.Array:
-    """2 TP / (2 TP + FP + FN), pooled over rows and nodes."""
+    """Micro-averaged F1: 2 TP / (2 TP + FP + FN), pooled over rows and nodes.
+
+    `truth` and `predicted` are bool[..., m, k], `weights` is [m] or [..., m], and the result [...].
+    """
     return micro(summed(count, tree, truth, predicted, weights), Counts.f1)
 
 
@@ -110,7 +120,10 @@ def micro_f1(
 def macro_precision(
     tree: Graph, truth: Array, predicted: Array, *, weights: Array | None = None
 ) -> jax.Array:
-    """The mean precision of the nodes that are true in some row."""
+    """Macro-averaged precision: the mean of TP / (TP + FP) over the nodes that are ever true.
+
+    `truth` and `predicted` are bool[..., m, k], `weights` is [m] or [..., m], and the result [...].
+    """
     return macro(summed(count, tree, truth, predicted, weights), Counts.precision)
 
 
@@ -118,7 +131,10 @@ def macro_precision(
 def macro_recall(
     tree: Graph, truth: Array, predicted: Array, *, weights: Array | None = None
 ) -> jax.Array:
-    """The mean recall of the nodes that are true in some row."""
+    """Macro-averaged recall: the mean of TP / (TP + FN) over the nodes that are ever true.
+
+    `truth` and `predicted` are bool[..., m, k], `weights` is [m] or [..., m], and the result [...].
+    """
     return macro(summed(count, tree, truth, predicted, weights), Counts.recall)
 
 
@@ -126,7 +142,10 @@ def macro_recall(
 def macro_f1(
     tree: Graph, truth: Array, predicted: Array, *, weights: Array | None = None
 ) -> jax.Array:
-    """The mean F1 of the nodes that are true in some row."""
+    """Macro-averaged F1: the mean of 2 TP / (2 TP + FP + FN) over the nodes that are ever true.
+
+    `truth` and `predicted` are bool[..., m, k], `weights` is [m] or [..., m], and the result [...].
+    """
     return macro(summed(count, tree, truth, predicted, weights), Counts.f1)
 
 
@@ -134,7 +153,10 @@ def macro_f1(
 def hierarchical_precision(
     tree: Graph, truth: Array, predicted: Array, *, weights: Array | None = None
 ) -> jax.Array:
-    """hP: `micro_precision` after closing both sets under ancestors."""
+    """hP: TP / (TP + FP), pooled, after closing both sets under ancestors.
+
+    `truth` and `predicted` are bool[..., m, k], `weights` is [m] or [..., m], and the result [...].
+    """
     return micro(summed(_count_closed, tree, truth, predicted, weights), Counts.precision)
 
 
@@ -142,7 +164,10 @@ def hierarchical_precision(
 def hierarchical_recall(
     tree: Graph, truth: Array, predicted: Array, *, weights: Array | None = None
 ) -> jax.Array:
-    """hR: `micro_recall` after closing both sets under ancestors."""
+    """hR: TP / (TP + FN), pooled, after closing both sets under ancestors.
+
+    `truth` and `predicted` are bool[..., m, k], `weights` is [m] or [..., m], and the result [...].
+    """
     return micro(summed(_count_closed, tree, truth, predicted, weights), Counts.recall)
 
 
@@ -150,7 +175,10 @@ def hierarchical_recall(
 def hierarchical_f1(
     tree: Graph, truth: Array, predicted: Array, *, weights: Array | None = None
 ) -> jax.Array:
-    """hF: `micro_f1` after closing both sets under ancestors."""
+    """hF: 2 TP / (2 TP + FP + FN), pooled, after closing both sets under ancestors.
+
+    `truth` and `predicted` are bool[..., m, k], `weights` is [m] or [..., m], and the result [...].
+    """
     return micro(summed(_count_closed, tree, truth, predicted, weights), Counts.f1)
 
 
@@ -177,7 +205,7 @@ def _right_and_all(
 ) -> tuple[jax.Array, jax.Array]:
     cells = cell_weights(tree, truth, predicted, weights)
     if candidates is not None:
-        tree.check_columns("candidates", candidates)
+        check_vectors(tree, candidates=candidates)
         cells *= jnp.broadcast_to(candidates > 0, cells.shape)
     right = jnp.sum(cells, axis=(-2, -1), where=(truth > 0) == (predicted > 0))
     return right, jnp.sum(cells, axis=(-2, -1))
@@ -195,7 +223,7 @@ def levelwise_f1(
 
 
 def f1_by_level(tree: Graph, counts: Counts) -> jax.Array:
-    """`levelwise_f1` from the counts."""
+    """Micro-F1 at each depth, float[..., depth], from each node's counts."""
     return _f1_by_level(tree.depths, counts, int(np.max(np.asarray(tree.depths))))
 
 

@@ -18,7 +18,8 @@ def truncated_f1(
 ) -> jax.Array:
     """MultiHieron's measure: micro-F1 over labels, when each row is told how many it has.
 
-    Only the most specific labels count, and ancestors earn nothing.
+    `truth` is bool[..., m, k] and `scores` float[..., m, k]. Only the most specific labels count,
+    and ancestors earn nothing.
     """
     return micro(summed(_count_truncated, tree, truth, scores, weights), Counts.f1)
 
@@ -35,7 +36,8 @@ def average_precision(
 ) -> jax.Array:
     """The mean, over all true (row, node) pairs, of the precision at that pair's score.
 
-    Equal scores are accepted together, as in scikit-learn's micro average.
+    `truth` is bool[..., m, k] and `scores` float[..., m, k]. Equal scores are accepted together,
+    as in scikit-learn's micro average.
     """
     return _average_precision(tree, dense(truth), dense(scores), weights)
 

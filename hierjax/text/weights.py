@@ -1,4 +1,8 @@
-"""Supervised term weights: the terms that point to some node count for more."""
+"""Weighting, selecting and merging terms, in NumPy. Fit each on training rows only.
+
+`fit_emphasis` makes the terms that point to some node count for more. The gains rank terms by what
+they say about the labels, and `latent_basis` merges those that occur together.
+"""
 
 import dataclasses
 from collections.abc import Iterator
@@ -6,27 +10,29 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse
-from scipy.sparse import issparse
 
 from hierjax.engine.inputs import as_labels
-from hierjax.errors import HierjaxError, check_choice
+from hierjax.errors import HierjaxError, check_choice, check_shape
 from hierjax.hierarchy.graph import Graph
 from hierjax.hierarchy.passes import close, of_parent
 from hierjax.hierarchy.row_blocks import dense
 from hierjax.text.tfidf import unit_rows
 
-_POWER = 0.25
+_CHI_SQUARE_POWER = 0.25
+_CELLS_AT_ONCE = 1 << 21
+_OVERSAMPLING = 20
+_POWER_ITERATIONS = 2
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Emphasis:
-    """Some columns of a sparse matrix, and a factor for each. Rows then get a length of 1."""
+    """Supervised term weights: the columns of a sparse matrix to keep, and a factor for each."""
 
     columns: np.ndarray
     factors: np.ndarray
 
     def transform(self, x: Any) -> scipy.sparse.csr_array:
-        """[m, len(columns)]."""
+        """The kept columns times their factors, in rows of length 1: [m, len(columns)]."""
         x = scipy.sparse.csr_array(x, dtype=np.float32)[:, self.columns]
         x.data *= self.factors[x.indices]
         x.eliminate_zeros()
@@ -34,7 +40,7 @@ class Emphasis:
 
 
 def fit_emphasis(x: Any, y: np.ndarray, most: int) -> Emphasis:
-    """A term's factor is (1 + χ²)^¼, with the largest χ² of the nodes that it speaks for.
+    """Weights each term by (1 + χ²)^¼, with its largest χ² among the nodes that it favours.
 
     Of more than `most` columns, those are kept that carry most of the rows' length. One that no
     row has gets a factor of 0.
@@ -47,35 +53,37 @@ def fit_emphasis(x: Any, y: np.ndarray, most: int) -> Emphasis:
     chi_squares = rows * excess**2 / np.maximum(term * (rows - term) * node * (rows - node), 1)
     largest = np.zeros(x.shape[1])
     np.maximum.at(largest, both.col, chi_squares)
-    factors = (1 + largest) ** _POWER * (with_term > 0)
+    factors = (1 + largest) ** _CHI_SQUARE_POWER * (with_term > 0)
     kept = np.sort(np.argsort(-with_term * factors**2, kind="stable")[:most])
     return Emphasis(kept, factors[kept].astype(np.float32))
 
 
-_CELLS_AT_ONCE = 1 << 21
-
-
 def information_gain(x: Any, y: Any, *, combine: str = "sum") -> np.ndarray:
-    """float[d]: the mutual information of each feature's being non-zero with each column of y.
+    """How much each term's presence says about the labels, in bits: float[d].
 
-    `combine` is "sum" or "max", over the columns.
+    It is the mutual information between a column of x, [m, d], being non-zero and each column of
+    y, [m, k]. `combine` is "sum" or "max", over those. Measure it on training rows only.
 
     >>> information_gain([[1], [1], [1], [0]], [[1], [1], [0], [0]]).round(6).tolist()
     [0.311278]
     """
     y = np.asarray(dense(y))
-    if y.ndim != 2 or np.shape(x)[:1] != y.shape[:1]:
-        raise HierjaxError(f"x and y must have equal rows; got shapes {np.shape(x)}, {y.shape}")
+    x = _as_matrix(x)
+    message = f"x and y must have equal rows; got shapes {x.shape}, {y.shape}"
+    check_shape(y, (x.shape[0], None), message)
     return _combined(x, y > 0, None, combine)
 
 
 def hierarchical_gain(tree: Graph, x: Any, y: Any, *, combine: str = "sum") -> np.ndarray:
-    """float[d]: `information_gain` for each node, among the rows that have its parent.
+    """Each term's information gain at each node, among the rows that have its parent: float[d].
 
-    So a term earns nothing at a node for pointing to the parent. Each gain counts by the share of
+    x is [m, d] and y [m, k], and `combine` is "sum" or "max", over the nodes. The unit is bits.
+
+    A term earns nothing at a node for pointing to the parent. Each gain counts by the share of
     the rows that it is measured on, since on a handful of rows many terms look telling.
     """
-    y = np.asarray(close(tree, as_labels(tree, y, np.shape(x)[0])))
+    x = _as_matrix(x)
+    y = np.asarray(close(tree, as_labels(tree, y, x.shape[0])))
     return _combined(x, y, np.asarray(of_parent(tree, y, root=True)), combine)
 
 
@@ -102,28 +110,32 @@ def _xlogx(*counts: np.ndarray) -> Any:
     return sum(count * np.log2(np.maximum(count, 1)) for count in counts)
 
 
-_SPARE_DIRECTIONS = 20
-_POWER_ITERATIONS = 2
-
-
 def latent_basis(x: Any, size: int) -> np.ndarray:
-    """float32[d, size]: the leading right singular vectors of x, so `x @ basis` are the features.
+    """Latent semantic analysis: the leading right singular vectors of x, float32[d, size].
 
-    They come from a seeded random subspace, refined by power iterations. ARPACK takes minutes for a
-    thousand of them. The last ones are approximate, but span nearly as much of x.
+    `x @ basis` gives the new features, which merge the terms that occur together.
+
+    The vectors come from a seeded random subspace, refined by power iterations. ARPACK takes
+    minutes for a thousand. The last ones are approximate, but span nearly as much of x.
     """
-    import scipy.linalg  # slow to import
+    from scipy.linalg import qr  # slow to import
 
-    x = (x if issparse(x) else np.asarray(x)).astype(np.float32)
+    x = _as_matrix(x).astype(np.float32)
     if not isinstance(size, int | np.integer) or not 1 <= size <= min(x.shape):
         raise HierjaxError(
             f"latent semantic analysis of {x.shape[0]:,} rows and {x.shape[1]:,} features gives "
             f"from 1 to {min(x.shape):,} features; got {size!r}"
         )
-    width = min(size + _SPARE_DIRECTIONS, *x.shape)
+    width = min(size + _OVERSAMPLING, *x.shape)
     image = np.random.default_rng(0).standard_normal((x.shape[0], width), np.float32)
     for _ in range(1 + _POWER_ITERATIONS):
-        basis = scipy.linalg.qr(x.T @ image, mode="economic", overwrite_a=True)[0]
+        basis = qr(x.T @ image, mode="economic", overwrite_a=True)[0]
         image = x @ basis
     rotation = np.linalg.eigh(image.T @ image)[1][:, ::-1]
     return basis @ rotation[:, :size]
+
+
+def _as_matrix(x: Any) -> Any:
+    x = x if scipy.sparse.issparse(x) else np.asarray(x)
+    check_shape(x, (None, None), f"x must be a matrix of rows by features; got shape {x.shape}")
+    return x

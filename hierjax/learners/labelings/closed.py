@@ -9,7 +9,7 @@ from hierjax.hierarchy.passes import child_sums, of_parent
 
 
 def statistics(tree: Graph, labels: jax.Array) -> jax.Array:
-    """The nodes themselves."""
+    """A labeling's vector, which is its k nodes as floats."""
     return labels.astype(jnp.float32)
 
 
@@ -31,10 +31,10 @@ def edge_kernel(tree: Graph, vector: jax.Array) -> jax.Array:
 
 
 def loss_gradient(tree: Graph, labels: jax.Array, costs: jax.Array, loss: str) -> jax.Array:
-    """That of the structured hinge."""
+    """The g with loss(y, z) = g·(y - z), as in the structured hinge."""
     return losses.loss_gradient(tree, labels, costs, loss)
 
 
 def best(tree: Graph, gradient: jax.Array) -> jax.Array:
-    """The best subtree."""
+    """The union of partial paths z with the highest gradient·z."""
     return decoding.best_in_tree(tree, gradient).astype(jnp.float32)
