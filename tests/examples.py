@@ -1,9 +1,12 @@
-"""Small hierarchies and seeded problems that many tests share."""
+"""Small hierarchies, seeded problems and helpers that many tests share."""
 
+import contextlib
 import itertools
 
 import chex
+import jax
 import numpy as np
+import pytest
 
 from hierjax import Hierarchy
 
@@ -15,6 +18,55 @@ LEAVES = np.array([False, False, True, True, True, True])
 DAG = Hierarchy.from_edges(
     [("power", "pump"), ("home", "water"), ("water", "pump"), ("power", "fuse")]
 )
+
+
+def cases(table, *, quick):
+    """A parameter for each entry of a dictionary. Those not named in `quick` are slow."""
+    quick = quick.split()
+    assert table.keys() >= {*quick}
+    return [
+        pytest.param(value, id=name, marks=() if name in quick else pytest.mark.slow)
+        for name, value in table.items()
+    ]
+
+
+def on_three_devices(test):
+    """Marks a test for the run with JAX_NUM_CPU_DEVICES=3, and skips it in any other."""
+    lacking = pytest.mark.skipif(jax.device_count() != 3, reason="needs JAX_NUM_CPU_DEVICES=3")
+    return pytest.mark.devices(lacking(test))
+
+
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
+@pytest.fixture(autouse=True)
+def unoptimised():
+    """Halves the time to compile, in each module or conftest that imports it.
+
+    XLA's program stays the same, but LLVM does not optimise the machine code.
+    """
+    flag = "jax_disable_most_optimizations"
+    before = jax.config.read(flag)
+    jax.config.update(flag, True)
+    yield
+    jax.config.update(flag, before)
+
+
+@contextlib.contextmanager
+def compilations():
+    """Lists the programs that a block compiles, or reads from the persistent cache."""
+    events = []
+
+    def listen(event, *_, **__):
+        if event == "/jax/core/compile/backend_compile_duration":
+            events.append(event)
+
+    jax.monitoring.register_event_time_span_listener(listen)
+    try:
+        yield events
+    finally:
+        jax.monitoring.unregister_event_time_span_listener(listen)
 
 
 def assert_close(left, right):
@@ -64,7 +116,7 @@ def ancestry(tree, edges=None):
     above = np.eye(len(tree), dtype=bool)
     edges = tree.tree_edges if edges is None else edges
     above[edges.children, edges.parents] = True
-    for _ in range(len(tree)):
+    for _ in range(len(tree).bit_length()):  # Each product doubles the length of the paths.
         above = above @ above
     return above
 

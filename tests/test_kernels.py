@@ -10,7 +10,8 @@ from sklearn.metrics import pairwise
 
 import hierjax
 from hierjax import HierjaxError, kernels
-from tests.examples import random_problem
+from tests.examples import random_problem, slow
+from tests.examples import unoptimised as unoptimised
 
 TREE, X, Y = random_problem(0, rows=140)  # more than one block
 NEW = np.random.default_rng(1).normal(size=(7, 12)).astype(np.float32) / 2
@@ -20,7 +21,7 @@ def manhattan(a, b, rate):
     return jnp.exp(-rate * jnp.sum(jnp.abs(a - b)))
 
 
-@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
+@pytest.mark.parametrize("form", [slow(np.asarray), scipy.sparse.csr_array])
 @pytest.mark.parametrize(
     ("kernel", "reference"),
     [
@@ -45,15 +46,15 @@ def test_values_equal_scikit_learns(kernel, reference, form):
 @pytest.mark.parametrize(
     "factory",
     [
-        hierjax.hieron,
-        functools.partial(hierjax.multihieron, batch=True),
+        slow(hierjax.hieron),
+        slow(functools.partial(hierjax.multihieron, batch=True)),
         hierjax.hm3,
-        functools.partial(hierjax.hm3, labelings="all"),
-        hierjax.flat_svm,
-        hierjax.hsvm,
+        slow(functools.partial(hierjax.hm3, labelings="all")),
+        slow(hierjax.flat_svm),
+        slow(hierjax.hsvm),
         hierjax.hrls,
-        hierjax.crf,
-        functools.partial(hierjax.crf, normalisation="global"),
+        slow(hierjax.crf),
+        slow(functools.partial(hierjax.crf, normalisation="global")),
     ],
 )
 def test_a_linear_kernel_gives_the_primal_model(factory):
@@ -73,6 +74,7 @@ def test_hrls_is_kernel_ridge_regression():
     np.testing.assert_allclose(ours, theirs, atol=1e-3)
 
 
+@pytest.mark.slow
 def test_gamma_can_be_swept():
     def train(gamma, x):
         return hierjax.fit(hierjax.hsvm(TREE), kernels.rbf(gamma=gamma)(x), Y).params.weights
@@ -99,6 +101,7 @@ def test_bad_use(call, message):
         call()
 
 
+@pytest.mark.slow
 def test_further_epochs_of_hrls_stay_at_the_solution_under_a_singular_kernel():
     learner, kernel = hierjax.hrls(TREE), kernels.linear()
     options = {"epochs": 8, "weights": np.arange(140) % 5 > 0}

@@ -5,6 +5,7 @@ import pytest
 import scipy.sparse
 
 import hierjax
+from tests.examples import cases
 
 NODES = 30_000
 TREE = hierjax.Hierarchy.from_edges(
@@ -13,32 +14,30 @@ TREE = hierjax.Hierarchy.from_edges(
 )
 LABELS = [[NODES - 1 - 1001 * row] for row in range(12)]
 X, Y = scipy.sparse.eye_array(12, format="csr"), TREE.encode(LABELS)
+LEARNERS = {
+    "hieron": lambda: hierjax.hieron(TREE, batch=True),
+    "multihieron": lambda: hierjax.multihieron(TREE, batch=True),
+    "hm3": lambda: hierjax.hm3(TREE, c=100.0, loss="edge", scaling="sibling"),
+    "hsvm": lambda: hierjax.hsvm(TREE),
+    "hrls": lambda: hierjax.hrls(TREE),
+    "crf": lambda: hierjax.crf(TREE, c=1000.0),
+    "crf_global": lambda: hierjax.crf(TREE, c=100.0, normalisation="global"),
+}
 
 
-@pytest.mark.parametrize(
-    "learner",
-    [
-        hierjax.hieron(TREE, batch=True),
-        hierjax.multihieron(TREE, batch=True),
-        hierjax.hm3(TREE, c=100.0, loss="edge", scaling="sibling"),
-        hierjax.hsvm(TREE),
-        hierjax.hrls(TREE),
-        hierjax.crf(TREE, c=1000.0),
-        hierjax.crf(TREE, c=100.0, normalisation="global"),
-    ],
-    ids=["hieron", "multihieron", "hm3", "hsvm", "hrls", "crf", "crf_global"],
-)
-def test_it_learns_in_little_memory(learner):
+@pytest.mark.parametrize("build", cases(LEARNERS, quick="hm3"))
+def test_it_learns_in_little_memory(build):
     def run(learner, x, y):
         predicted = hierjax.predict(learner, hierjax.fit(learner, x, y, epochs=20).params, x)
         return hierjax.metrics.micro_f1(TREE, y, predicted), hierjax.losses.path(TREE, y, predicted)
 
-    arguments = learner, hierjax.as_features(X), Y
+    arguments = build(), hierjax.as_features(X), Y
     program = jax.jit(run).lower(*arguments).compile()
     assert program.memory_analysis().temp_size_in_bytes < 100e6
     assert program(*arguments)[0] > 0.9
 
 
+@pytest.mark.slow
 def test_the_host_layer_too(tmp_path):
     texts = [f"word{row}" for row in range(12)]
     hierjax.train(texts, LABELS, hierarchy=TREE, learner="hsvm").save(tmp_path / "m.hjx")

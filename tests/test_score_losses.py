@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from hierjax import Hierarchy, HierjaxError, decoding, hierarchy, losses
-from tests.examples import ancestry, is_closed, random_dag, random_tree, valid_labelings
+from tests.examples import ancestry, cases, is_closed, random_dag, random_tree, valid_labelings
+from tests.examples import unoptimised as unoptimised
 
 SHAPES = {
     "ragged": random_tree(np.random.default_rng(0), 9),
@@ -22,14 +23,14 @@ LOSSES = {
     "hamming": losses.structured_hinge,
     "edge": functools.partial(losses.structured_hinge, loss="edge", scaling="sibling"),
 }
-every_shape = pytest.mark.parametrize("tree", SHAPES.values(), ids=SHAPES)
+every_shape = pytest.mark.parametrize("tree", cases(SHAPES, quick="dag"))
 every_loss = pytest.mark.parametrize("name", LOSSES)
 both_forms = pytest.mark.parametrize("normalisation", ["parent", "global"])
 
 
 def drawn(tree, scale, rows=12):
     rng = np.random.default_rng(1)
-    truth = hierarchy.close(tree, rng.random((rows, len(tree))) < 0.25)
+    truth = np.asarray(hierarchy.close(tree, rng.random((rows, len(tree))) < 0.25))
     return truth, np.float32(scale * rng.normal(size=truth.shape))
 
 
@@ -55,7 +56,8 @@ def brute_force(name, tree, truth, scores):
 @both_forms
 def test_marginals_equal_brute_force(tree, normalisation):
     labelings, (_, scores) = valid_labelings(tree), drawn(tree, 2)
-    chances = np.exp([log_probability(tree, labelings, row, normalisation) for row in scores])
+    logs = jax.jit(jax.vmap(lambda row: log_probability(tree, labelings, row, normalisation)))
+    chances = np.exp(logs(scores))
     np.testing.assert_allclose(chances.sum(axis=1), 1, atol=1e-5)
     expected = np.max((chances @ labelings)[:, :, None] * ancestry(tree, tree.edges), axis=1)
     ours = decoding.marginals(tree, scores, normalisation=normalisation)
@@ -91,7 +93,7 @@ def test_a_score_of_zero_has_the_right_gradient_and_a_sure_truth_costs_nothing(n
     tree = SHAPES["flat"]
     truth, loss = np.array([True, False, True]), functools.partial(LOSSES[name], tree)
     size = 0.5 if name in ("parent", "global") else 1
-    np.testing.assert_allclose(jax.grad(loss, 1)(truth, np.zeros(3)), [-size, size, -size])
+    np.testing.assert_allclose(jax.jit(jax.grad(loss, 1))(truth, np.zeros(3)), [-size, size, -size])
     assert loss(truth, np.where(truth, 1e4, -1e4)) == 0
 
 
@@ -99,8 +101,10 @@ def test_a_score_of_zero_has_the_right_gradient_and_a_sure_truth_costs_nothing(n
 def test_second_derivatives_equal_brute_force(normalisation):
     tree = SHAPES["ragged"]
     truth, scores = (array[0] for array in drawn(tree, 1))
-    ours = jax.hessian(functools.partial(LOSSES[normalisation], tree, truth))(scores)
-    theirs = jax.hessian(functools.partial(brute_force, normalisation, tree, truth))(scores)
+    ours = jax.jit(jax.hessian(functools.partial(LOSSES[normalisation], tree, truth)))(scores)
+    theirs = jax.jit(jax.hessian(functools.partial(brute_force, normalisation, tree, truth)))(
+        scores
+    )
     np.testing.assert_allclose(ours, theirs, atol=1e-5)
 
 
@@ -108,7 +112,7 @@ def test_second_derivatives_equal_brute_force(normalisation):
 def test_laws_of_every_loss(name):
     tree, loss = SHAPES["dag"], LOSSES[name]
     truth, scores = (array.reshape(3, 4, -1) for array in drawn(tree, 2))
-    values = loss(tree, truth, scores)
+    values = np.asarray(loss(tree, truth, scores))
     assert values.shape == (3, 4)
     assert (values >= 0).all()
     np.testing.assert_allclose(values, jax.vmap(loss, (None, 0, 0))(tree, truth, scores), 1e-6)

@@ -7,6 +7,7 @@ import pytest
 import hierjax
 from hierjax import HierjaxError, kernels, metrics
 from tests.examples import random_problem
+from tests.examples import unoptimised as unoptimised
 
 TREE, X, Y = random_problem(0, rows=60)
 HSVM = functools.partial(hierjax.hsvm, TREE)
@@ -24,7 +25,7 @@ def test_it_equals_a_loop_of_fits_whatever_the_chunks():
         held = np.asarray(jax.random.permutation(fold_key, 60)) % 3 == fold
         learner, x = HSVM(c=grid["c"][c]), kernels.rbf(gamma=grid["gamma"][gamma])(X)
         params = hierjax.fit(learner, x, Y, epochs=3, key=key, weights=~held).params
-        predicted = hierjax.predict(learner, params, x)
+        predicted = np.asarray(hierjax.predict(learner, params, x))
         expected[c, gamma, seed, fold] = metrics.micro_f1(TREE, Y[held], predicted[held])
     for found in (whole, chunked):
         np.testing.assert_allclose(found.scores, expected, atol=1e-6)
@@ -32,6 +33,7 @@ def test_it_equals_a_loop_of_fits_whatever_the_chunks():
     assert whole.best == {"c": grid["c"][c], "gamma": grid["gamma"][gamma]}
 
 
+@pytest.mark.slow
 def test_held_out_rows_are_not_learnt():
     only_memory = np.eye(60)
     found = hierjax.sweep(

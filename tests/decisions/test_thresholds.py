@@ -5,6 +5,7 @@ import pytest
 
 from hierjax.decisions.thresholds import Rule, decide, f1_thresholds, fit_rules
 from tests.examples import FIGURE, is_closed, random_dag, valued
+from tests.examples import unoptimised as unoptimised
 
 
 def expected_f1(probabilities, on, axis=None):

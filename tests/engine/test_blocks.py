@@ -13,7 +13,7 @@ import scipy.sparse
 
 import hierjax
 from hierjax import hierarchy, kernels, xla
-from tests.examples import ancestry, random_dag, random_problem
+from tests.examples import ancestry, cases, random_dag, random_problem
 from tests.learners import loops
 
 TREE, DENSE, Y = random_problem(0, make=random_dag)
@@ -40,11 +40,11 @@ SOLVERS = {
 }
 
 
-def each(factories):
-    return pytest.mark.parametrize("factory", factories.values(), ids=factories)
+def each(factories, *, quick):
+    return pytest.mark.parametrize("factory", cases(factories, quick=quick))
 
 
-@each(IN_TURN | SOLVERS)
+@each(IN_TURN | SOLVERS, quick="hieron_batch")
 def test_learners_without_a_dual_learn_what_they_do_row_by_row(factory):
     options = {"key": KEY, "epochs": 2, "weights": WEIGHTS}
     by_rows = hierjax.fit(factory(TREE), X, Y, block_size=1, **options)
@@ -61,7 +61,7 @@ def test_multihieron_equals_the_numpy_loop_on_dense_rows_and_under_a_kernel():
         np.testing.assert_allclose(basis @ found, expected, atol=1e-4)
 
 
-@each(AT_ONCE)
+@each(AT_ONCE, quick="hm3")
 def test_the_dual_rises_to_the_row_paths_optimum(factory):
     def solved(block_size):
         options = {"key": KEY, "tol": 5e-3, "weights": WEIGHTS, "block_size": block_size}
@@ -83,8 +83,9 @@ def test_equal_rows_take_the_step_of_one_row_between_them():
     assert hierjax.weight_matrix(learner, result.params).item() == pytest.approx(1 / 2)
 
 
+@pytest.mark.slow
 def test_a_sweep_is_batched_and_can_go_on_from_the_row_path():
-    start = hierjax.fit(hierjax.hm3(TREE), X, Y)
+    start = hierjax.fit(hierjax.hm3(TREE), X, Y, key=KEY)
 
     def trained(c):
         return hierjax.fit(hierjax.hm3(TREE, c=c), X, Y, key=KEY, block_size=16, start=start).params
@@ -97,9 +98,10 @@ def test_a_sweep_is_batched_and_can_go_on_from_the_row_path():
 
 @pytest.mark.parametrize("size", [1, 2, 7, 500])
 def test_both_shuffles_give_one_order(size):
-    keys = jax.random.split(KEY, 20)
-    orders = [jax.vmap(how, (0, None))(keys, size) for how in (xla.shuffled, xla.shuffled_at_once)]
-    np.testing.assert_array_equal(*orders)
+    def orders(key):
+        return xla.shuffled(key, size), xla.shuffled_at_once(key, size)
+
+    np.testing.assert_array_equal(*jax.jit(jax.vmap(orders))(jax.random.split(KEY, 20)))
 
 
 @pytest.mark.parametrize("how", [lambda function: function, jax.jit], ids=["known", "traced"])
@@ -122,7 +124,7 @@ def accelerator(monkeypatch):
     monkeypatch.setattr(xla, "on_cpu", lambda: False)
 
 
-@each(IN_TURN | AT_ONCE | SOLVERS)
+@each(IN_TURN | AT_ONCE | SOLVERS, quick="multihieron_batch hm3")
 def test_it_lowers_for_accelerators_without_callbacks_or_scalar_loops(factory, accelerator):
     tree, x, y = random_problem(1, rows=307, nodes=23, make=random_dag)
     learner, x = factory(tree), hierjax.as_features(scipy.sparse.csr_array(x))
@@ -146,7 +148,7 @@ def test_it_lowers_for_accelerators_without_callbacks_or_scalar_loops(factory, a
 
 def test_an_accelerator_predicts_the_same(accelerator, monkeypatch):
     learner = hierjax.hm3(TREE)
-    params = hierjax.fit(learner, X, Y).params
+    params = hierjax.fit(learner, X, Y, key=KEY).params
     found = hierjax.scores(learner, params, X), hierjax.predict(learner, params, X)
     monkeypatch.undo()
     expected = DENSE @ hierjax.weight_matrix(learner, params), hierjax.predict(learner, params, X)

@@ -1,5 +1,6 @@
 """What makes the loops fast, read from the compiled program and not from a clock."""
 
+import dataclasses
 import functools
 import os
 import re
@@ -10,25 +11,37 @@ import jax
 import numpy as np
 import pytest
 import scipy.sparse
+from jax.experimental.compilation_cache import compilation_cache
 
 import hierjax
-from tests.examples import random_problem
+from tests.examples import cases, random_problem
 
 pytestmark = pytest.mark.skipif(jax.default_backend() != "cpu", reason="about the CPU back end")
 
 ROWS, FEATURES = 211, 307  # primes, so that shapes can be told apart
 TREE, X, Y = random_problem(0, rows=ROWS, features=FEATURES)
 X = hierjax.as_features(scipy.sparse.csr_array(X))
-FACTORIES = [
-    hierjax.hieron,
-    hierjax.multihieron,
-    functools.partial(hierjax.multihieron, batch=True, pairing="greedy"),
-    hierjax.hm3,
-    functools.partial(hierjax.hm3, steps="pairwise"),
-    hierjax.hsvm,
-    hierjax.crf,
-    functools.partial(hierjax.crf, normalisation="global"),
-]
+FACTORIES = {
+    "hieron": hierjax.hieron,
+    "multihieron": hierjax.multihieron,
+    "multihieron_batch": functools.partial(hierjax.multihieron, batch=True, pairing="greedy"),
+    "hm3": hierjax.hm3,
+    "hm3_pairwise": functools.partial(hierjax.hm3, steps="pairwise"),
+    "hsvm": hierjax.hsvm,
+    "crf": hierjax.crf,
+    "crf_global": functools.partial(hierjax.crf, normalisation="global"),
+}
+
+
+@pytest.fixture(autouse=True)
+def unoptimised():
+    """Overrides the folder's fixture: these tests watch the whole compiler, without a cache."""
+    before = jax.config.jax_enable_compilation_cache
+    jax.config.update("jax_enable_compilation_cache", False)
+    compilation_cache.reset_cache()
+    yield
+    jax.config.update("jax_enable_compilation_cache", before)
+    compilation_cache.reset_cache()
 
 
 def compiled(function, *arguments):
@@ -51,7 +64,7 @@ def epoch_kernel(program):
     return kernel
 
 
-@pytest.mark.parametrize("factory", FACTORIES)
+@pytest.mark.parametrize("factory", cases(FACTORIES, quick="multihieron hm3"))
 def test_an_epoch_is_one_kernel_whose_loops_copy_nothing_large(factory):
     program = compiled(
         lambda *args: hierjax.fit(*args, key=jax.random.key(0)).params, factory(TREE), X, Y
@@ -62,6 +75,7 @@ def test_an_epoch_is_one_kernel_whose_loops_copy_nothing_large(factory):
         assert not re.search(rf"\[({ROWS}|{FEATURES})\b\S* copy\(", reachable(program, body))
 
 
+@pytest.mark.slow
 def test_xla_keeps_the_kernels_of_a_large_fit_whole():
     """From JAX 0.12 on it may not, and says so in its log."""
     code = """if True:
@@ -71,6 +85,7 @@ def test_xla_keeps_the_kernels_of_a_large_fit_whole():
         print(hierjax.fit(*arguments, tol=0.1, key=jax.random.key(0), shard="none").converged)
     """
     logging = {"TF_CPP_MIN_LOG_LEVEL": "0", "TF_CPP_VMODULE": "thunk_emitter=9"}
+    logging["JAX_ENABLE_COMPILATION_CACHE"] = "false"  # or there would be nothing to log
     run = subprocess.run(
         [sys.executable, "-c", code], env=os.environ | logging, capture_output=True, text=True
     )
@@ -86,13 +101,13 @@ def test_a_sweep_runs_the_same_kernel():
     assert f"[5,{FEATURES}," not in epoch_kernel(program)
 
 
+@pytest.mark.slow
 def test_the_mark_can_be_switched_off(monkeypatch):
     learner = hierjax.hm3(TREE)
     marked = hierjax.fit(learner, X, Y).params.weights
     monkeypatch.setenv("HIERJAX_FUSE", "0")
-    jax.clear_caches()
-    try:
-        assert "small_call" not in jax.jit(hierjax.fit).lower(learner, X, Y).as_text()
-        np.testing.assert_allclose(hierjax.fit(learner, X, Y).params.weights, marked, atol=1e-5)
-    finally:
-        jax.clear_caches()
+    # Another option forces a new trace. Clearing JAX's caches would slow all later tests.
+    learner = dataclasses.replace(learner, options={**learner.options, "marked": False})
+    lowered = jax.jit(hierjax.fit).lower(learner, X, Y)
+    assert "small_call" not in lowered.as_text()
+    np.testing.assert_allclose(lowered.compile()(learner, X, Y).params.weights, marked, atol=1e-5)

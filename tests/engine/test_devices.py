@@ -1,9 +1,6 @@
-"""One fit on several devices. JAX fixes their number as it starts, so these run in a process."""
+"""One fit on several devices. JAX fixes their number as it starts, so most need a second run."""
 
 import functools
-import os
-import subprocess
-import sys
 
 import jax
 import numpy as np
@@ -13,19 +10,17 @@ import scipy.sparse
 import hierjax
 from hierjax import HierjaxError
 from hierjax.engine import plans
-from tests.examples import assert_close, random_problem
+from tests.examples import assert_close, on_three_devices, random_problem, slow
 
 TREE, DENSE, Y = random_problem(0, rows=50, nodes=19)
 X = scipy.sparse.csr_array(DENSE)
 OPTIONS = {"key": jax.random.key(0), "weights": np.float32(np.arange(len(Y)) % 4) / 2}
 
-several = pytest.mark.skipif(jax.device_count() != 3, reason="run by test_on_three_devices")
 
-
-@several
+@on_three_devices
 @pytest.mark.parametrize(
     ("factory", "block_size"),
-    [(hierjax.flat_svm, 1), (hierjax.crf, 1), (hierjax.hrls, 1), (hierjax.hsvm, 16)],
+    [(hierjax.flat_svm, 1), slow(hierjax.crf, 1), slow(hierjax.hrls, 1), slow(hierjax.hsvm, 16)],
 )
 def test_by_nodes_nothing_changes(factory, block_size):
     fit = functools.partial(hierjax.fit, factory(TREE), X, Y, block_size=block_size, **OPTIONS)
@@ -35,7 +30,7 @@ def test_by_nodes_nothing_changes(factory, block_size):
     assert three.params.weights.devices() == {jax.devices()[0]}
 
 
-@several
+@on_three_devices
 def test_by_tiles_nothing_changes():
     data = hierjax.datasets.synthetic(rows=120, nodes=300, depth=4, features=60, words=9)
     learner = hierjax.hsvm(data.hierarchy)
@@ -47,7 +42,8 @@ def test_by_tiles_nothing_changes():
     assert_close(*(result.params for result in went_on))
 
 
-@several
+@pytest.mark.slow
+@on_three_devices
 def test_a_large_fit_spreads_by_itself_but_not_under_jit(monkeypatch):
     monkeypatch.setattr(plans, "_WORK_TO_SHARE", 0)
     monkeypatch.setattr(plans, "_COLUMNS_TO_SHARE", 6)
@@ -57,9 +53,9 @@ def test_a_large_fit_spreads_by_itself_but_not_under_jit(monkeypatch):
     assert_close(fit(start=fit()).params, jax.jit(lambda: fit(epochs=2).params)())
 
 
-@several
+@on_three_devices
 @pytest.mark.parametrize(
-    ("factory", "block_size"), [(hierjax.hm3, 1), (hierjax.hm3, 4), (hierjax.crf, 1)]
+    ("factory", "block_size"), [(hierjax.hm3, 1), slow(hierjax.hm3, 4), slow(hierjax.crf, 1)]
 )
 def test_by_examples_the_dual_rises_to_the_same_optimum(factory, block_size):
     fit = functools.partial(hierjax.fit, factory(TREE), X, Y, tol=0.01, **OPTIONS)
@@ -95,15 +91,3 @@ def test_what_cannot_be_shared_is_refused(learner, options, message):
 def test_sharding_is_refused_under_jit():
     with pytest.raises(HierjaxError, match="under jit or vmap"):
         jax.jit(lambda: hierjax.fit(hierjax.hsvm(TREE), X, Y, shard="nodes"))()
-
-
-@pytest.mark.skipif(jax.device_count() == 3, reason="this is that process")
-def test_on_three_devices():
-    run = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__],
-        env=os.environ | {"JAX_NUM_CPU_DEVICES": "3", "JAX_PLATFORMS": "cpu"},
-        capture_output=True,
-        text=True,
-    )
-    assert run.returncode == 0, run.stdout
-    assert " 1 skipped" in run.stdout

@@ -8,8 +8,7 @@ import scipy.sparse
 
 import hierjax
 from hierjax import Hierarchy, HierjaxError, xla
-from hierjax.cli.stopwatch import stopwatch
-from tests.examples import is_closed, random_dag, random_problem
+from tests.examples import cases, compilations, is_closed, random_dag, random_problem, slow
 
 TREE, DENSE, Y = random_problem(0, make=random_dag)
 X = scipy.sparse.csr_array(DENSE)
@@ -26,14 +25,17 @@ LEARNERS = {
     "hsvm": hierjax.hsvm(TREE),
     "hrls": hierjax.hrls(TREE),
 }
-every_learner = pytest.mark.parametrize("learner", LEARNERS.values(), ids=LEARNERS)
+
+
+def every_learner(*, quick):
+    return pytest.mark.parametrize("learner", cases(LEARNERS, quick=quick))
 
 
 def assert_close(left, right):
     chex.assert_trees_all_close(left, right, atol=1e-4)
 
 
-@every_learner
+@every_learner(quick="hm3 hrls")
 def test_sparse_dense_and_jit_agree(learner):
     expected = hierjax.fit(learner, X, Y, key=KEY).params
     compiled = jax.jit(lambda *args: hierjax.fit(*args, key=KEY).params)(learner, DENSE, Y)
@@ -45,21 +47,21 @@ def test_sparse_dense_and_jit_agree(learner):
     assert is_closed(TREE, predicted) or learner is LEARNERS["flat_svm"]
 
 
-@every_learner
+@every_learner(quick="multihieron_batch hm3")
 def test_going_on_equals_one_longer_call(learner):
     first = hierjax.fit(learner, X, Y, key=KEY)
     second = hierjax.fit(learner, X, Y, key=KEY, start=first)
     assert_close(second.params, hierjax.fit(learner, X, Y, key=KEY, epochs=2).params)
 
 
-@every_learner
+@every_learner(quick="multihieron_batch")
 def test_rows_of_weight_zero_are_absent(learner):
     kept = np.arange(len(Y)) % 3 > 0
     weighted = hierjax.fit(learner, X, Y, weights=kept)
     assert_close(weighted.params, hierjax.fit(learner, X[kept], Y[kept]).params)
 
 
-@every_learner
+@every_learner(quick="hieron multihieron_batch hm3 crf crf_global crf_adam flat_svm hsvm hrls")
 def test_empty_rows_give_no_nan(learner):
     x, y = DENSE.copy(), Y.copy()
     x[::4], y[::5] = 0, False
@@ -68,11 +70,18 @@ def test_empty_rows_give_no_nan(learner):
     chex.assert_tree_all_finite((result.params, result.history))
     scores = hierjax.scores(learner, result.params, x)
     assert not np.isnan(scores).any()
-    assert not np.isnan(learner.confidence(learner, scores)).any()
+    assert not np.isnan(jax.jit(learner.confidence)(learner, scores)).any()
 
 
-@pytest.mark.parametrize("features", [1, 12])
-@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
+@pytest.mark.parametrize(
+    ("form", "features"),
+    [
+        (scipy.sparse.csr_array, 1),
+        slow(scipy.sparse.csr_array, 12),
+        slow(np.asarray, 1),
+        (np.asarray, 12),
+    ],
+)
 def test_one_row_is_enough(form, features):
     learner, x = LEARNERS["hm3"], form(np.ones((1, features)))
     result = hierjax.fit(learner, x, Y[:1], key=KEY, tol=0.1)
@@ -89,14 +98,15 @@ def test_a_key_shuffles_the_rows_and_keeps_each_rows_memory():
         hierjax.fit(learner, X[order], Y[order]),
     )
     assert_close(shuffled.params, ordered.params)
-    marginals = [hierjax.learners.edge_marginals(learner, r.state) for r in (shuffled, ordered)]
-    assert_close(marginals[0][order], marginals[1])
+    edge_marginals = jax.jit(hierjax.learners.edge_marginals)
+    marginals = [edge_marginals(learner, result.state) for result in (shuffled, ordered)]
+    assert_close(np.asarray(marginals[0])[order], marginals[1])
     other = hierjax.fit(learner, X, Y, key=jax.random.PRNGKey(1))
     assert not np.allclose(other.params.weights, shuffled.params.weights)
 
 
 def test_all_orders_are_equally_likely():
-    orders = jax.vmap(lambda key: xla.shuffled(key, 3))(jax.random.split(KEY, 6000))
+    orders = jax.jit(jax.vmap(lambda key: xla.shuffled(key, 3)))(jax.random.split(KEY, 6000))
     distinct, counts = np.unique(orders, axis=0, return_counts=True)
     assert (np.sort(distinct) == [[0, 1, 2]] * 6).all()
     assert np.abs(counts - 1000).max() < 120
@@ -132,7 +142,7 @@ def test_a_learner_without_a_dual_stops_by_its_loss():
     assert result.history["updates"][result.epochs - 1] == 0
 
 
-@pytest.mark.parametrize("factory", [hierjax.hm3, hierjax.hsvm, hierjax.crf])
+@pytest.mark.parametrize("factory", [slow(hierjax.hm3), hierjax.hsvm, slow(hierjax.crf)])
 def test_a_start_with_another_c_leads_to_the_new_optimum(factory):
     def solve(c, start=None):
         return hierjax.fit(factory(TREE, c=c), X, Y, tol=2e-3, key=KEY, start=start)
@@ -144,7 +154,8 @@ def test_a_start_with_another_c_leads_to_the_new_optimum(factory):
 
 def test_an_online_learner_goes_on_with_new_rows():
     learner = hierjax.multihieron(TREE, candidates=np.ones(len(TREE), bool))
-    halves = hierjax.fit(learner, X[15:], Y[15:], start=hierjax.fit(learner, X[:15], Y[:15]))
+    first = hierjax.fit(learner, X, Y, weights=np.arange(len(Y)) < 15)
+    halves = hierjax.fit(learner, X[15:], Y[15:], start=first)
     assert_close(halves.params, hierjax.fit(learner, X, Y).params)
 
 
@@ -157,20 +168,20 @@ def test_labels_may_be_sparse_signed_or_unclosed():
 
 
 def test_equal_shapes_do_not_compile_again():
-    def compile_seconds(seed, parents, c):
+    def count(seed, parents, c):
         _, x, y = random_problem(seed, nodes=4)
         x = scipy.sparse.csr_array(x)
-        with stopwatch() as seconds:
+        with compilations() as compiled:
             learner = hierjax.hm3(Hierarchy.from_parents(parents, ids=range(seed, seed + 4)), c=c)
             result = hierjax.fit(learner, x, y, key=jax.random.key(seed))
             hierjax.predict(learner, result.params, x)
-        return seconds.compiling
+        return len(compiled)
 
-    assert compile_seconds(0, [-1, 0, 0, 1], 1.0) > 0
-    assert compile_seconds(1, [-1, 0, 1, 2], 0.3) == 0
+    assert count(0, [-1, 0, 0, 1], 1.0) > 0
+    assert count(1, [-1, 0, 1, 2], 0.3) == 0
 
 
-@every_learner
+@every_learner(quick="hm3")
 def test_64_bit_mode_and_strict_ranks_change_nothing(learner):
     expected = hierjax.fit(learner, X, Y, tol=0.0, epochs=2).params
     with jax.enable_x64(True), jax.numpy_rank_promotion("raise"):

@@ -11,13 +11,13 @@ import scipy.sparse
 import hierjax
 from hierjax import HierjaxError
 from hierjax.engine import chunks, plans, predict
-from tests.examples import assert_close, random_problem
+from tests.examples import assert_close, random_problem, slow
 
 KEY = jax.random.key(0)
 WIDE = hierjax.datasets.synthetic(rows=120, nodes=300, depth=4, features=60, words=9, dag=0.05)
 TREE, X, Y = WIDE.hierarchy, WIDE.train_inputs, WIDE.train_y
 WEIGHTS = np.float32(np.arange(len(Y)) % 4) / 2
-TOP_DOWN = pytest.mark.parametrize("factory", [hierjax.hsvm, hierjax.crf, hierjax.hrls])
+TOP_DOWN = pytest.mark.parametrize("factory", [hierjax.hsvm, slow(hierjax.crf), slow(hierjax.hrls)])
 
 cpu_only = pytest.mark.skipif(jax.default_backend() != "cpu", reason="accelerators take blocks")
 
@@ -34,6 +34,7 @@ def test_tiles_learn_what_whole_rows_do(factory, monkeypatch):
     assert all(leaf.size < Y.size / 2 for leaf in jax.tree.leaves(tiled.state.memory))
 
 
+@pytest.mark.slow
 @cpu_only
 def test_tiles_go_on_and_sweep():
     def fit(c, y=Y, **options):
@@ -53,7 +54,7 @@ def test_tiles_go_on_and_sweep():
 @TOP_DOWN
 def test_pruning_predicts_what_all_scores_do(factory):
     learner = factory(TREE, c=30.0)
-    params = hierjax.fit(learner, X, Y, epochs=2).params
+    params = hierjax.fit(learner, X, Y, key=KEY, tol=0.0, epochs=2).params
     scores = hierjax.scores(learner, params, X)
     expected = learner.decode(learner, scores)
     assert expected.sum() > 3 * len(Y)
@@ -68,7 +69,7 @@ def test_many_rows_are_predicted_in_parts(monkeypatch):
     learner = hierjax.hm3(TREE, c=30.0)
     params = hierjax.fit(learner, X, Y).params
     expected = hierjax.predict(learner, params, X)
-    monkeypatch.setattr(predict, "_CELLS", 16 * len(TREE))
+    monkeypatch.setattr(predict, "_CELLS_AT_ONCE", 16 * len(TREE))
     np.testing.assert_array_equal(hierjax.predict(learner, params, X), expected)
 
 
@@ -94,8 +95,8 @@ def in_chunks(monkeypatch):
     "learner",
     [
         hierjax.hm3(SMALL),
-        hierjax.crf(SMALL, normalisation="global"),
-        hierjax.multihieron(SMALL, batch=True),
+        slow(hierjax.crf(SMALL, normalisation="global")),
+        slow(hierjax.multihieron(SMALL, batch=True)),
     ],
     ids=["hm3", "crf_global", "multihieron_batch"],
 )
@@ -108,6 +109,7 @@ def test_chunks_learn_what_all_rows_at_once_do(learner, in_chunks):
     assert_close((chunked.params, chunked.history), (whole.params, whole.history))
 
 
+@pytest.mark.slow
 def test_chunks_keep_only_the_marginals_that_differ_from_the_truth(in_chunks):
     learner = hierjax.hm3(SMALL, c=10.0)
     kept = in_chunks(learner, *SPARSE, epochs=2, block_size=1).state.memory.values()

@@ -8,7 +8,7 @@ import scipy.sparse
 
 import hierjax
 from hierjax import HierjaxError, Learner, Update
-from tests.examples import random_problem
+from tests.examples import cases, random_problem
 
 TREE, DENSE, Y = random_problem(0)
 X = scipy.sparse.csr_array(DENSE)
@@ -43,7 +43,9 @@ def step(learner, scores, example, memory):
     return Update(change=learner.settings["rate"] * change)
 
 
-@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize(
+    "rule", cases({name: name for name in RULES}, quick="plain sort matrix callback")
+)
 def test_any_rule_equals_its_numpy_loop(rule):
     learner = Learner(tree=TREE, step=step, settings={"rate": 0.1}, options={"rule": rule})
     w = np.zeros((12, 9))

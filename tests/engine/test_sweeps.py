@@ -1,7 +1,3 @@
-import os
-import subprocess
-import sys
-
 import chex
 import jax
 import jax.numpy as jnp
@@ -11,13 +7,14 @@ import pytest
 import scipy.sparse
 
 import hierjax
-from tests.examples import random_problem
+from tests.examples import cases, on_three_devices, random_problem
 
 TREE, DENSE, Y = random_problem(0)
 X = scipy.sparse.csr_array(DENSE)
-KEYS = jax.random.split(jax.random.key(0), 3)
-CS = jnp.array([0.1, 1.0, 3.0])
-FOLDS = jnp.float32(np.arange(len(Y)) % 3 != np.arange(3)[:, None])
+# Four members do not divide evenly among three devices.
+KEYS = jax.random.split(jax.random.key(0), 4)
+CS = jnp.array([0.1, 0.3, 1.0, 3.0])
+FOLDS = jnp.float32(np.arange(len(Y)) % 4 != np.arange(4)[:, None])
 
 
 def trained(learner, x=X, **options):
@@ -29,10 +26,10 @@ def trained(learner, x=X, **options):
 LBFGS = optax.lbfgs()
 SWEEPS = {
     "c": (lambda c: trained(hierjax.hm3(TREE, c=c), epochs=2, key=KEYS[0]), CS),
-    "c with tol": (lambda c: trained(hierjax.hsvm(TREE, c=c), DENSE, tol=0.01, epochs=10**6), CS),
-    "c of a solver": (lambda c: trained(hierjax.hrls(TREE, c=c)), CS),
-    "c of the crf": (lambda c: trained(hierjax.crf(TREE, c=c), tol=0.01), CS),
-    "c under optax": (lambda c: trained(hierjax.crf(TREE, c=c, optimizer=LBFGS), tol=0.01), CS),
+    "c_with_tol": (lambda c: trained(hierjax.hsvm(TREE, c=c), DENSE, tol=0.01, epochs=10**6), CS),
+    "c_of_a_solver": (lambda c: trained(hierjax.hrls(TREE, c=c)), CS),
+    "c_of_the_crf": (lambda c: trained(hierjax.crf(TREE, c=c), tol=0.01), CS),
+    "c_under_optax": (lambda c: trained(hierjax.crf(TREE, c=c, optimizer=LBFGS), tol=0.01), CS),
     "threshold": (lambda t: trained(hierjax.hieron(TREE, threshold=t)), CS / 4),
     "keys": (lambda key: trained(hierjax.multihieron(TREE, batch=True), key=key), KEYS),
     "folds": (lambda weights: trained(hierjax.multihieron(TREE), weights=weights), FOLDS),
@@ -43,12 +40,14 @@ def one_by_one(function, members):
     return jax.tree.map(lambda *leaves: np.stack(leaves), *map(function, members))
 
 
-@pytest.mark.parametrize(("function", "members"), SWEEPS.values(), ids=SWEEPS)
-def test_vmap_equals_a_loop(function, members):
+@pytest.mark.parametrize("sweep", cases(SWEEPS, quick="c"))
+def test_vmap_equals_a_loop(sweep):
+    function, members = sweep
     swept = jax.vmap(function)(members)
     chex.assert_trees_all_close(swept, one_by_one(function, members), atol=1e-4)
 
 
+@pytest.mark.slow
 def test_vmap_of_vmap_under_jit():
     def over_folds(c):
         return jax.vmap(lambda fold: trained(hierjax.flat_svm(TREE, c=c), weights=fold))(FOLDS)
@@ -58,20 +57,27 @@ def test_vmap_of_vmap_under_jit():
 
 
 def test_a_sweeps_params_need_vmap_to_be_applied():
-    params = jax.vmap(lambda c: hierjax.fit(hierjax.hm3(TREE, c=c), X, Y).params)(CS)
-    assert hierjax.weight_matrix(hierjax.hm3(TREE), params).shape == (3, 12, 9)
+    def params_for(c):
+        return hierjax.fit(hierjax.hm3(TREE, c=c), X, Y, epochs=2, key=KEYS[0]).params
+
+    params = jax.vmap(params_for)(CS)
+    assert hierjax.weight_matrix(hierjax.hm3(TREE), params).shape == (4, 12, 9)
     with pytest.raises(hierjax.HierjaxError, match="vmap"):
         hierjax.scores(hierjax.hm3(TREE), params, X)
 
 
-def test_the_same_on_two_devices():
-    names = "c", "c with tol", "c of a solver", "keys", "folds"
-    tests = [f"{__file__}::test_vmap_equals_a_loop[{name}]" for name in names]
-    tests.append(f"{__file__}::test_vmap_of_vmap_under_jit")
-    run = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests],
-        env=os.environ | {"JAX_NUM_CPU_DEVICES": "2", "JAX_PLATFORMS": "cpu"},
-        capture_output=True,
-        text=True,
-    )
-    assert "6 passed" in run.stdout, run.stdout
+SHARED = {name: SWEEPS[name] for name in ("c", "c_with_tol", "c_of_a_solver", "keys", "folds")}
+
+
+@on_three_devices
+@pytest.mark.parametrize("sweep", cases(SHARED, quick="c_with_tol folds"))
+def test_vmap_on_several_devices_equals_a_loop(sweep):
+    function, members = sweep
+    assert "shard_map" in str(jax.make_jaxpr(jax.vmap(function))(members))
+    test_vmap_equals_a_loop(sweep)
+
+
+@pytest.mark.slow
+@on_three_devices
+def test_vmap_of_vmap_under_jit_on_several_devices():
+    test_vmap_of_vmap_under_jit()

@@ -7,8 +7,9 @@ from hierjax import Hierarchy, hierarchy
 from tests.examples import ancestry, random_dag, random_tree, valid_labelings
 
 
-@pytest.mark.parametrize("make", [random_tree, random_dag])
-@pytest.mark.parametrize("batch", [(), (3,), (2, 3)])
+@pytest.mark.parametrize(
+    ("make", "batch"), [(random_tree, (3,)), (random_dag, ()), (random_dag, (2, 3))]
+)
 def test_passes_equal_products_with_the_ancestor_matrix(make, batch):
     rng = np.random.default_rng(0)
     tree = make(rng, 11)

@@ -11,8 +11,16 @@ from sklearn.linear_model import LogisticRegression
 import hierjax
 from hierjax import Hierarchy, HierjaxError, kernels
 from hierjax.classifier.recipes import adjustable
-from hierjax.cli.stopwatch import stopwatch
-from tests.examples import LABELS, TEXTS, random_dag, random_problem, valid_labelings
+from tests.examples import (
+    LABELS,
+    TEXTS,
+    cases,
+    compilations,
+    random_dag,
+    random_problem,
+    slow,
+    valid_labelings,
+)
 from tests.learners import loops
 
 TREE, X, Y = random_problem(7, rows=80)
@@ -73,7 +81,7 @@ def test_a_parent_step_solves_each_nodes_dual_at_any_scale():
             z = (low + high) / 2
             above = z + curvature * (expit(z) - misses) + margins > 0
             low, high = np.where(above, low, z), np.where(above, z, high)
-        ours = learner.step(learner, margins, example, misses).memory
+        ours = jax.jit(learner.step)(learner, margins, example, misses).memory
         np.testing.assert_allclose(ours, expit(z), rtol=1e-4, atol=1e-9)
 
 
@@ -81,7 +89,7 @@ def test_a_parent_step_solves_each_nodes_dual_at_any_scale():
 @pytest.mark.parametrize("c", [1e-3, 10, 1e6])
 def test_the_dual_rises_and_stays_below_the_primal(normalisation, c):
     learner = hierjax.crf(TREE, c=c, normalisation=normalisation)
-    result = hierjax.fit(learner, X, Y, epochs=8, tol=0.0, key=KEY)
+    result = hierjax.fit(learner, X, Y, epochs=10, tol=0.0, key=KEY)
     primal, dual = (np.asarray(result.history[n])[: result.epochs] for n in ("primal", "dual"))
     assert (np.diff(dual, prepend=0) >= -1e-5 * dual).all()
     assert (dual <= primal * (1 + 1e-5)).all()
@@ -96,9 +104,9 @@ def test_ten_epochs_suffice_on_rows_of_unit_length(normalisation):
 
 @both_forms
 def test_it_predicts_the_nodes_whose_marginals_pass_a_half(normalisation):
-    tree, x, y = random_problem(1, make=random_dag)
+    tree, x, y = random_problem(0, make=random_dag)
     learner = hierjax.crf(tree, c=10.0, normalisation=normalisation)
-    params = hierjax.fit(learner, x, y, epochs=5).params
+    params = hierjax.fit(learner, scipy.sparse.csr_array(x), y, key=KEY).params
     scores = hierjax.scores(learner, params, x)
     marginals = hierjax.decoding.marginals(tree, scores, normalisation=normalisation)
     np.testing.assert_array_equal(learner.confidence(learner, scores), marginals)
@@ -106,15 +114,16 @@ def test_it_predicts_the_nodes_whose_marginals_pass_a_half(normalisation):
 
 
 @both_forms
-@pytest.mark.parametrize("name", OPTIMIZERS)
-def test_optax_reaches_the_rules_optimum(normalisation, name):
+@pytest.mark.parametrize("optimizer", cases(OPTIMIZERS, quick="adam"))
+def test_optax_reaches_the_rules_optimum(normalisation, optimizer):
     expected = solved(hierjax.crf(TREE, normalisation=normalisation))
-    learner = hierjax.crf(TREE, normalisation=normalisation, optimizer=OPTIMIZERS[name])
+    learner = hierjax.crf(TREE, normalisation=normalisation, optimizer=optimizer)
     weights, primal = solved(learner, scipy.sparse.csr_array(X))
     assert primal == pytest.approx(expected[1], rel=1e-5)
     np.testing.assert_allclose(weights, expected[0], atol=0.02)
 
 
+@pytest.mark.slow
 def test_optax_reaches_it_under_a_kernel_and_its_gap_is_honest():
     x = kernels.rbf(gamma=0.5)(X)
     _, best = solved(hierjax.crf(TREE), x)
@@ -133,14 +142,16 @@ def test_an_epoch_is_one_step_of_the_optimiser_on_the_mean_loss():
 
     optimizer, weights = OPTIMIZERS["sgd"], np.zeros((X.shape[1], len(TREE)), np.float32)
     state = optimizer.init(weights)
+    gradient = jax.jit(jax.grad(objective))
     for _ in range(4):
-        updates, state = optimizer.update(jax.grad(objective)(weights), state)
+        updates, state = optimizer.update(gradient(weights), state)
         weights = weights + updates
     learner = hierjax.crf(TREE, c=3.0, optimizer=optimizer)
     result = hierjax.fit(learner, X, Y, epochs=2, start=hierjax.fit(learner, X, Y, epochs=2))
     np.testing.assert_allclose(hierjax.weight_matrix(learner, result.params), weights, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_lbfgs_goes_on_with_another_c_and_other_rows_and_stays_at_the_optimum():
     def learner(c):
         return hierjax.crf(TREE, c=c, optimizer=OPTIMIZERS["lbfgs"])
@@ -152,19 +163,19 @@ def test_lbfgs_goes_on_with_another_c_and_other_rows_and_stays_at_the_optimum():
     assert warm[1] == pytest.approx(cold[1], rel=1e-5)
 
 
-@pytest.mark.parametrize("optimizer", [None, optax.adam(0.2)], ids=["rule", "adam"])
+@pytest.mark.parametrize("optimizer", [slow(None), optax.adam(0.2)], ids=["rule", "adam"])
 def test_another_c_does_not_compile_again(optimizer):
-    def compile_seconds(c):
-        with stopwatch() as seconds:
+    def count(c):
+        with compilations() as compiled:
             hierjax.fit(hierjax.crf(TREE, c=c, optimizer=optimizer), X[:33], Y[:33])
-        return seconds.compiling
+        return len(compiled)
 
-    assert compile_seconds(1.0) > 0
-    assert compile_seconds(2.0) == 0
+    assert count(1.0) > 0
+    assert count(2.0) == 0
 
 
 def test_one_form_does_not_go_on_from_the_other():
-    start = hierjax.fit(hierjax.crf(TREE), X, Y)
+    start = hierjax.fit(hierjax.crf(TREE), X, Y, epochs=10, tol=0.0, key=KEY)
     for other in ({"normalisation": "global"}, {"optimizer": OPTIMIZERS["adam"]}):
         with pytest.raises(HierjaxError, match="another kind"):
             hierjax.fit(hierjax.crf(TREE, **other), X, Y, start=start)
@@ -178,7 +189,7 @@ def test_bad_settings_are_named(bad):
         hierjax.crf(TREE, **bad)
 
 
-@pytest.mark.parametrize("name", ["crf", "crf_global"])
+@pytest.mark.parametrize("name", ["crf", slow("crf_global")])
 def test_the_recipes_have_a_c_of_their_own_and_no_optimiser(name):
     assert [*adjustable(name)] == ["c"]
     assert hierjax.train(TEXTS, LABELS, learner=name).settings["c"] == adjustable(name)["c"] > 1

@@ -1,5 +1,6 @@
 import dataclasses
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -7,7 +8,16 @@ import pytest
 import hierjax
 from hierjax import Example, HierjaxError
 from hierjax.learners import hieron_update, label_scores, serial_rows, single_label_rows
-from tests.examples import FIGURE, LEAVES, marked, random_dag, random_problem, random_tree, valued
+from tests.examples import (
+    FIGURE,
+    LEAVES,
+    marked,
+    random_dag,
+    random_problem,
+    random_tree,
+    slow,
+    valued,
+)
 from tests.learners import loops
 
 A1, A2, B1 = map(FIGURE.index, ["a1", "a2", "b1"])
@@ -23,7 +33,7 @@ def step(learner, label):
         weight=1.0,
         survey={"candidates": LEAVES},
     )
-    return learner.step(learner, jnp.asarray(X @ W), example, None)
+    return jax.jit(learner.step)(learner, jnp.asarray(X @ W), example, None)
 
 
 def test_figure_1_takes_six_updates_in_series():
@@ -57,7 +67,7 @@ def test_only_the_batch_version_updates_on_a_correct_prediction():
 
 @pytest.mark.parametrize("batch", [False, True])
 @pytest.mark.parametrize(
-    ("make", "most_labels"), [(random_tree, 1), (random_tree, 3), (random_dag, 3)]
+    ("make", "most_labels"), [(random_tree, 1), (random_tree, 3), slow(random_dag, 3)]
 )
 def test_it_equals_a_numpy_loop(batch, make, most_labels):
     tree, x, y = random_problem(1, make=make, most_labels=most_labels)
@@ -100,4 +110,4 @@ def test_only_labels_of_training_rows_are_candidates():
 def test_predictions_follow_the_threshold_and_hold_the_best_label(threshold, labels):
     learner = dataclasses.replace(hierjax.hieron(FIGURE), settings={"threshold": threshold})
     scores = jnp.float32([[-np.inf, -np.inf, 2, 1, 0, -1]])
-    np.testing.assert_array_equal(learner.decode(learner, scores), FIGURE.encode([labels]))
+    np.testing.assert_array_equal(jax.jit(learner.decode)(learner, scores), FIGURE.encode([labels]))

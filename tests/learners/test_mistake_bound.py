@@ -8,7 +8,7 @@ import scipy.optimize
 
 import hierjax
 from hierjax import Hierarchy
-from tests.examples import ancestry, marked, random_tree, valued
+from tests.examples import ancestry, marked, random_tree, slow, valued
 
 
 def differences(tree, truth, leaves):
@@ -40,14 +40,14 @@ def squared_losses(learner, x, y, epochs):
     return total
 
 
-@pytest.mark.parametrize("reading", ["U", "M"])
+@pytest.mark.parametrize("reading", ["U", slow("M")])
 def test_the_bound_holds_for_u_and_with_the_length_of_d_for_m(reading):
     rng, tightest = np.random.default_rng(0), 0
-    for _ in range(40):
+    for _ in range(80):
         tree = random_tree(rng, 7)
         is_leaf = ~np.isin(np.arange(7), tree.parents)
         leaves = np.flatnonzero(is_leaf)
-        if len(leaves) < 3:
+        if len(leaves) < 3 or np.sum(tree.parents < 0) != 2:  # one shape, so one compilation
             continue
         x = rng.normal(size=(3, 4))  # independent rows, so any labels are separable
         labels = [rng.choice(leaves, rng.integers(1, 3), replace=False) for _ in x]

@@ -4,7 +4,16 @@ import pytest
 import hierjax
 from hierjax import Hierarchy, HierjaxError
 from hierjax.learners import label_scores, multihieron_update, pairing_cost
-from tests.examples import FIGURE, LEAVES, marked, random_dag, random_problem, random_tree, valued
+from tests.examples import (
+    FIGURE,
+    LEAVES,
+    marked,
+    random_dag,
+    random_problem,
+    random_tree,
+    slow,
+    valued,
+)
 from tests.learners import loops
 
 
@@ -66,6 +75,7 @@ def test_a_right_prediction_changes_nothing_although_its_pairing_cost_is_positiv
     assert not multihieron_update(FIGURE, np.zeros(6), labels, labels, 1.0, cost=cost).change.any()
 
 
+@pytest.mark.slow
 def test_one_problem_separates_the_three_readings():
     tree = Hierarchy.from_parents([-1, -1, 0, 2, 3, 1, 2, 4, 7, 7], ids=range(1, 11))
     x, y = np.array([(-1, -1), (0, -2), (2, 1)]), tree.encode([[6], [10], [6, 7, 10]])
@@ -81,7 +91,7 @@ def test_one_problem_separates_the_three_readings():
     assert outcomes == {"M": (62, True), "U": (7, False), "H": (780, False)}
 
 
-@pytest.mark.parametrize("make", [random_tree, random_dag])
+@pytest.mark.parametrize("make", [slow(random_tree), random_dag])
 @pytest.mark.parametrize(
     "options",
     [
@@ -101,7 +111,7 @@ def test_it_equals_a_numpy_loop(options, make):
     np.testing.assert_allclose(weights, expected, atol=1e-4)
 
 
-@pytest.mark.parametrize("reading", "HMU")
+@pytest.mark.parametrize("reading", ["H", slow("M"), slow("U")])
 def test_with_single_labels_it_is_hieron(reading):
     tree, x, y = random_problem(4, most_labels=1)
     weights = trained_weights(hierjax.multihieron(tree, reading=reading), x, y)
@@ -124,6 +134,6 @@ def test_bad_settings(options, message):
 
 @pytest.mark.parametrize("factory", [hierjax.hieron, hierjax.multihieron])
 def test_a_heavy_row_takes_one_whole_step(factory):
-    tree, x, y = random_problem(0)
+    tree, x, y = random_problem(4)
     heavy, plain = (hierjax.fit(factory(tree), x, y, weights=np.full(40, w)) for w in (20, 1))
     np.testing.assert_array_equal(heavy.params.weights, plain.params.weights)

@@ -20,8 +20,9 @@ def test_it_reaches_liblinears_objective(factory, loss):
     tree, x, y = random_problem(7, rows=120)
     importance = np.random.default_rng(0).uniform(0.5, 2, len(y))
     learner = factory(tree, c=0.5, loss=loss)
-    result = hierjax.fit(learner, x, y, tol=1e-5, epochs=5000, key=jax.random.key(0))
-    weighted = hierjax.fit(learner, x, y, tol=1e-5, epochs=5000, weights=importance)
+    options = {"tol": 1e-5, "epochs": 5000, "key": jax.random.key(0)}
+    result = hierjax.fit(learner, x, y, **options)
+    weighted = hierjax.fit(learner, x, y, weights=importance, **options)
     assert result.converged
     ours = np.asarray(hierjax.weight_matrix(learner, result.params))
     ours_weighted = np.asarray(hierjax.weight_matrix(learner, weighted.params))
@@ -43,7 +44,8 @@ def test_it_reaches_liblinears_objective(factory, loss):
 def test_it_equals_a_numpy_loop(factory, loss):
     tree, x, y = random_problem(8)
     learner = factory(tree, c=2.0, loss=loss)
-    ours = hierjax.weight_matrix(learner, hierjax.fit(learner, x, y, epochs=2).params)
+    params = hierjax.fit(learner, x, y, epochs=2).params
+    ours = np.asarray(hierjax.weight_matrix(learner, params))
     for node in range(len(tree)):
         rows = loops.rows_of(tree, y, node, factory is hierjax.hsvm)
         expected = loops.svm(x[rows], np.where(y[rows, node], 1, -1), epochs=2, c=2, loss=loss)
@@ -55,7 +57,7 @@ def test_only_the_flat_svm_may_violate_the_hierarchy(loss):
     queries = np.random.default_rng(0).normal(size=(200, x.shape[1]))
     for factory, closed in [(hierjax.flat_svm, False), (hierjax.hsvm, True)]:
         learner = factory(tree, loss=loss)
-        params = hierjax.fit(learner, x, y).params
+        params = hierjax.fit(learner, x, y, epochs=2).params
         assert is_closed(tree, hierjax.predict(learner, params, queries)) == closed
 
 

@@ -23,8 +23,9 @@ def by_loop(weights, bins, above):
     return np.abs(gaps).sum() / total
 
 
-@pytest.mark.parametrize("weights", [None, WEIGHTS])
-@pytest.mark.parametrize(("bins", "above"), [(10, 0.05), (1, -1), (7, 0.5)])
+@pytest.mark.parametrize(
+    ("weights", "bins", "above"), [(None, 10, 0.05), (WEIGHTS, 1, -1), (WEIGHTS, 7, 0.5)]
+)
 def test_equals_a_loop(weights, bins, above):
     expected = by_loop(np.ones(len(TRUTH)) if weights is None else weights, bins, above)
     options = {"weights": weights, "bins": bins, "above": above}

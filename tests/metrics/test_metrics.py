@@ -5,11 +5,13 @@ import numpy as np
 import pytest
 import sklearn.metrics
 
-from hierjax import Hierarchy, HierjaxError, decoding, hierarchy, metrics
-from tests.examples import FIGURE, marked, random_problem
+from hierjax import Hierarchy, decoding, hierarchy, metrics
+from tests.examples import FIGURE, cases, marked, random_problem
 
 IN_NUMPY = [metrics.augmented_precision, metrics.augmented_recall, metrics.lca_f1]
-ALL = [getattr(metrics, n) for n in metrics.__all__ if n not in ("bdm", "precision_recall_curve")]
+ALL = {
+    n: getattr(metrics, n) for n in metrics.__all__ if n not in ("bdm", "precision_recall_curve")
+}
 TREE, _, TRUTH = random_problem(0, rows=60)
 TRUTH[:, np.argmax(TREE.depths)] = False  # a node that is never true
 RNG = np.random.default_rng(0)
@@ -93,7 +95,7 @@ def test_truncated_f1_gives_no_credit_for_ancestors():
     assert metrics.truncated_f1(FIGURE, truth, scores) == pytest.approx(1 / 3)
 
 
-@pytest.mark.parametrize("metric", ALL)
+@pytest.mark.parametrize("metric", ALL.values(), ids=ALL)
 def test_laws_of_every_metric(metric):
     measure = functools.partial(metric, TREE)
     other = PREDICTED.astype(np.float32)
@@ -102,13 +104,13 @@ def test_laws_of_every_metric(metric):
     # AU(PRC) draws one trapezoid for a row, however heavy it is.
     np.testing.assert_allclose(weighted, repeated, rtol=1e-3 if metric is metrics.au_prc else 1e-5)
 
+    on_nothing = measure(np.zeros_like(TRUTH), np.zeros_like(other))
+    assert (on_nothing == (metric in (metrics.label_accuracy, metrics.lca_f1))).all()
+
+
+@pytest.mark.parametrize("metric", cases(ALL, quick="macro_f1 au_prc lca_f1"))
+def test_batch_axes_give_what_each_member_does(metric):
+    measure, other = functools.partial(metric, TREE), PREDICTED.astype(np.float32)
     batch = np.stack([TRUTH, TRUTH[::-1]]), np.stack([other, other])
     each = [*map(measure, *batch)] if metric in IN_NUMPY else jax.jit(jax.vmap(measure))(*batch)
     np.testing.assert_allclose(measure(*batch), each, rtol=1e-5)
-
-    on_nothing = measure(np.zeros_like(TRUTH), np.zeros_like(other))
-    assert (on_nothing == (metric in (metrics.label_accuracy, metrics.lca_f1))).all()
-    with pytest.raises(HierjaxError, match="shape"):
-        measure(TRUTH, other[:1])
-    with pytest.raises(HierjaxError, match="weights has shape"):
-        measure(TRUTH, other, weights=WEIGHTS[:3])

@@ -1,10 +1,19 @@
+import chex
+import jax
 import numpy as np
 import pytest
 from scipy.special import expit
 
 from hierjax import Hierarchy
+from hierjax.decisions import calibration
 from hierjax.decisions.calibration import evidence, fit_calibrator, probabilities, row_counts
+from hierjax.decisions.thresholds import decide, fit_rules
 from tests.examples import random_dag, random_tree
+
+
+@pytest.fixture
+def few_steps(monkeypatch):
+    monkeypatch.setattr(calibration, "_STEPS", 100)
 
 
 def calibrated(tree, scores, truth, weights=None):
@@ -54,7 +63,7 @@ def test_weights_change_the_base_rate():
     assert found.item() == pytest.approx(0.75, abs=0.02)
 
 
-def test_no_child_is_above_any_parent_even_for_wild_scores():
+def test_no_child_is_above_any_parent_even_for_wild_scores(few_steps):
     rng = np.random.default_rng(0)
     tree = random_dag(rng, 10)
     truth = tree.encode(rng.integers(10, size=(200, 2)))
@@ -63,3 +72,23 @@ def test_no_child_is_above_any_parent_even_for_wild_scores():
     found = probabilities(tree, calibrator, wild)
     assert ((found >= 0) & (found <= 1)).all()
     assert (found[:, tree.edges.parents] >= found[:, tree.edges.children]).all()
+
+
+def test_64_bit_mode_changes_neither_types_nor_values(few_steps):
+    rng = np.random.default_rng(0)
+    tree = random_dag(rng, 10)
+    truth = tree.encode(rng.integers(10, size=(200, 2)))
+    scores, weights = (truth + rng.normal(size=truth.shape))[..., None], np.ones(len(truth))
+
+    def applied(calibrator):
+        found = probabilities(tree, calibrator, scores)
+        rules = fit_rules(tree, np.float64(found), truth, weights, truth.any(axis=0))
+        grown = calibrator.with_rows(np.ones(12)), rules["macro"].widened(11)
+        return found, rules, grown, decide(tree, rules["balanced"], found)
+
+    calibrator = calibrated(tree, scores, truth, weights)
+    expected = calibrator, applied(calibrator)
+    with jax.enable_x64(True):
+        found = calibrated(tree, scores, truth, weights), applied(calibrator)
+    assert {leaf.dtype.name for leaf in jax.tree.leaves(found)} == {"float32", "bool"}
+    chex.assert_trees_all_close(found, expected, atol=1e-4)

@@ -1,0 +1,1 @@
+from tests.examples import unoptimised  # noqa: F401
