@@ -64,7 +64,7 @@ def check_shape(values: Any, expected: tuple[Any, ...], message: str) -> None:
     # chex takes a tenth of a second to import, so prediction gives whole shapes and ends here.
     if np.shape(values) == expected:
         return
-    import chex
+    import chex  # type: ignore[import-untyped, unused-ignore]
 
     try:
         chex.assert_shape([values], [expected])

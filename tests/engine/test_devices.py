@@ -30,6 +30,7 @@ def test_by_nodes_nothing_changes(factory, block_size):
     assert three.params.weights.devices() == {jax.devices()[0]}
 
 
+@pytest.mark.slow
 @on_three_devices
 def test_by_tiles_nothing_changes():
     data = hierjax.datasets.synthetic(rows=120, nodes=300, depth=4, features=60, words=9)
