@@ -17,9 +17,10 @@ from hierjax.hierarchy.graph import Graph
 from hierjax.hierarchy.passes import downward, upward
 from hierjax.xla import Array
 
-_MISSING_SCORE = -3.0  # stands for the score of a relative that does not exist
-
 Network = dict[str, jax.Array]
+
+_MISSING_SCORE = -3.0  # stands for the score of a relative that does not exist
+_SCORE_LIMIT = 8.0  # of a standardised score, which may have been infinite
 
 HIDDEN = 32
 _LEARNING_RATE = 0.02
@@ -27,8 +28,7 @@ _LEARNING_RATE = 0.02
 _PRIORS = {"input": 3.0, "output": 3.0, "direct": 0.3, "node_hidden": 10.0, "node_bias": 10.0}
 OF_NODES = ("node_hidden", "node_bias")
 
-_SCORE_LIMIT = 8.0  # of a standardised score, which may have been infinite
-_TRUE_CELLS, _HARD_CELLS = 60_000, 30_000
+_TRUE_CELLS, _HARD_CELLS = 60_000, 30_000  # sampled whole: true cells, and those that score best
 _STEPS, _BATCH = 1500, 1024
 
 
@@ -65,7 +65,7 @@ def row_counts(y: np.ndarray) -> np.ndarray:
     return np.append(y.sum(axis=0), len(y)).astype(np.float32)
 
 
-# Applying it.
+# Applying a calibrator.
 
 
 def probabilities(
@@ -166,7 +166,7 @@ def log_odds(network: Network, evidence: Array, nodes: Array) -> jax.Array:
     return shared + network["bias"] + network["node_bias"][nodes]
 
 
-# Fitting it.
+# Fitting a calibrator.
 
 
 def fit_calibrator(

@@ -13,6 +13,7 @@ from tests.examples import random_dag, random_tree
 
 @pytest.fixture
 def few_steps(monkeypatch):
+    """For properties that hold for any network, however well it is fitted."""
     monkeypatch.setattr(calibration, "_STEPS", 100)
 
 

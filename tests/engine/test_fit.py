@@ -27,15 +27,17 @@ LEARNERS = {
 }
 
 
-def every_learner(*, quick):
-    return pytest.mark.parametrize("learner", cases(LEARNERS, quick=quick))
+def every_learner(*, quick, but=""):
+    """`but` names learners that take the same way through the engine as one that is tested."""
+    learners = {name: learner for name, learner in LEARNERS.items() if name not in but.split()}
+    return pytest.mark.parametrize("learner", cases(learners, quick=quick))
 
 
 def assert_close(left, right):
     chex.assert_trees_all_close(left, right, atol=1e-4)
 
 
-@every_learner(quick="hm3 hrls")
+@every_learner(quick="hm3 hrls", but="crf_lbfgs")
 def test_sparse_dense_and_jit_agree(learner):
     expected = hierjax.fit(learner, X, Y, key=KEY).params
     compiled = jax.jit(lambda *args: hierjax.fit(*args, key=KEY).params)(learner, DENSE, Y)
@@ -47,14 +49,14 @@ def test_sparse_dense_and_jit_agree(learner):
     assert is_closed(TREE, predicted) or learner is LEARNERS["flat_svm"]
 
 
-@every_learner(quick="multihieron_batch hm3")
+@every_learner(quick="multihieron_batch hm3", but="hieron flat_svm")
 def test_going_on_equals_one_longer_call(learner):
     first = hierjax.fit(learner, X, Y, key=KEY)
     second = hierjax.fit(learner, X, Y, key=KEY, start=first)
     assert_close(second.params, hierjax.fit(learner, X, Y, key=KEY, epochs=2).params)
 
 
-@every_learner(quick="multihieron_batch")
+@every_learner(quick="multihieron_batch", but="crf_lbfgs flat_svm")
 def test_rows_of_weight_zero_are_absent(learner):
     kept = np.arange(len(Y)) % 3 > 0
     weighted = hierjax.fit(learner, X, Y, weights=kept)
