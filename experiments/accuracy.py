@@ -19,7 +19,7 @@ from hierjax.cli.output import say
 from hierjax.datasets import Dataset
 from hierjax.decisions.thresholds import decide
 from hierjax.errors import check_choice
-from hierjax.model.evaluation import average_precision
+from hierjax.metrics.ranking import pooled_precision
 from third_party import published
 from third_party.peers import PEERS, Unavailable
 
@@ -49,13 +49,13 @@ def ours(data: Dataset, seed: int, **settings: Any) -> dict[str, Figures]:
     seconds, probabilities = time.perf_counter() - started, model.probabilities(data.test_inputs)
     counted = ~np.isin(tree.ids, published.GO_TOP_TERMS)
     shared = {
-        "average_precision": average_precision(data.test_y[:, counted], probabilities[:, counted]),
+        "average_precision": pooled_precision(data.test_y[:, counted], probabilities[:, counted]),
         "calibration_error": metrics.calibration_error(tree, data.test_y, probabilities * counted),
         "seconds": seconds,
         "chosen": model.settings.get("chosen"),
     }
     # As `predict` does, but without encoding the test rows again for each objective.
-    calibration = model._parts.calibration
+    calibration = model.classifier.calibration
     assert calibration is not None
     return {
         name: _judged(data, np.asarray(decide(tree, rule, probabilities))) | shared
@@ -75,7 +75,7 @@ def peers(data: Dataset) -> dict[str, Figures]:
             continue
         found[name] = _judged(data, output.on) | {
             "best_cut_micro_f1": best_cut_micro_f1(data.test_y, output.scores),
-            "average_precision": average_precision(data.test_y, output.scores),
+            "average_precision": pooled_precision(data.test_y, output.scores),
             "seconds": output.seconds,
         }
     return found

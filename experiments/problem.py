@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 import hierjax
+from hierjax.classifier.learner_input import LearnerInput, SupportRows
 from hierjax.engine.storage import Features
-from hierjax.model.features import fit_pipeline
+from hierjax.features.fit import FeatureOptions, fit_featurizer
 
 
 @dataclasses.dataclass(frozen=True)
@@ -63,8 +64,11 @@ def load_data(name: str, data_dir: str | None, rows: int | None) -> hierjax.data
 
 
 def as_problem(data: hierjax.datasets.Dataset, **options: Any) -> Problem:
-    """Learns the features on the training rows. It takes the options of `train`, and `constant`."""
-    tree, options = data.hierarchy, {"constant": 0.0} | options
-    pipeline, x = fit_pipeline(data.train_inputs, tree, data.train_y, **options)
-    x_test = pipeline.transform(data.test_inputs)
-    return Problem(tree, x, data.train_y, x_test, data.test_y, pipeline.support is not None)
+    """Learns the features on the training rows, with the options of `train` and a `constant`."""
+    bias = options.pop("constant", 0.0)
+    tree, asked = data.hierarchy, FeatureOptions(**options)
+    featurizer, x = fit_featurizer(data.train_inputs, tree, data.train_y, asked)
+    x_test = featurizer.transform(featurizer.check(data.test_inputs))
+    steps = LearnerInput(bias, support=SupportRows.fit(x, asked))
+    x, x_test = steps.transform(x), steps.transform(x_test)
+    return Problem(tree, x, data.train_y, x_test, data.test_y, steps.support is not None)

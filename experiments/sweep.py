@@ -14,9 +14,9 @@ import hierjax
 from experiments import harness, methods, report
 from experiments.harness import FLAGS
 from experiments.problem import as_problem
+from hierjax.classifier.learner_input import KERNELS, SupportRows
 from hierjax.errors import HierjaxError, check_choice
-from hierjax.model.features import KERNEL_OPTIONS
-from hierjax.model.support import NAMED, Support
+from hierjax.features.fit import KERNEL_OPTIONS, FeatureOptions
 
 ON_SCORES = ("truncated_f1", "average_precision", "au_prc")
 
@@ -41,9 +41,10 @@ def experiment() -> harness.Findings:
     given = {name: value for name in KERNEL_OPTIONS if (value := options.pop(name)) is not None}
     problem = as_problem(harness.data(), **options | {"kernel": None})
     if FLAGS.kernel or given:  # left to the sweep, since its settings may be on the grid
-        check_choice("--kernel", FLAGS.kernel, NAMED)
-        arguments = Support.of(FLAGS.kernel, problem.x, given).arguments
-        kernel = functools.partial(NAMED[FLAGS.kernel], **arguments)
+        check_choice("--kernel", FLAGS.kernel, KERNELS)
+        support = SupportRows.fit(problem.x, FeatureOptions(kernel=FLAGS.kernel, **given))
+        arguments = support.arguments if support else {}
+        kernel = functools.partial(KERNELS[FLAGS.kernel], **arguments)
     metric, on_scores = getattr(hierjax.metrics, FLAGS.metric), FLAGS.metric in ON_SCORES
     stopping = {"epochs": FLAGS.epochs, "tol": FLAGS.tol}
     found = hierjax.sweep(

@@ -20,8 +20,7 @@ from hierjax.learners.svm import flat_svm, hsvm
 from hierjax.model.model import Model, load
 from hierjax.model.train import train
 from hierjax.tuning import Sweep, sweep
-
-__version__ = "0.1.0"
+from hierjax.version import __version__ as __version__
 
 __all__ = [
     "Dual",

@@ -1,4 +1,15 @@
-"""How alike two rows are. Saved models depend on these formulas."""
+"""Scores from stored training rows: kernel ridge regression, neighbours and centroids.
+
+All have exact leave-one-out forms, so one factorisation gives a held-out score for every row. The
+work is in LAPACK and in sparse products, so this part is NumPy and SciPy, and compiles nothing.
+
+Saved models depend on the formulas of the kernels, and on the four scores of a node:
+
+    ridge      kernel ridge regression on the labels
+    votes      the share of the label among the 30 most similar rows, each by its similarity cubed
+    nearest    the similarity of the node's most similar row
+    centroid   the cosine, under the kernel, with the sum of the node's rows
+"""
 
 import dataclasses
 import functools
@@ -8,13 +19,13 @@ import numpy as np
 import scipy.sparse
 
 from hierjax.errors import check_choice
-from hierjax.hierarchy.row_blocks import dense
+from hierjax.hierarchy.indicators import dense
 
 _ROUNDING = 1e-5  # of a squared distance, relative to the squared norms that it comes from
 
 
 @dataclasses.dataclass(frozen=True)
-class Likeness:
+class Similarity:
     """A kernel that is 1 between a row and itself, and the penalty of ridge regression under it.
 
     Attributes:
@@ -83,7 +94,7 @@ class Products:
 
 
 def squared_norms(x: Any) -> np.ndarray:
-    """float32[m]."""
+    """float32[m]: the squared length of each row."""
     return np.asarray((x * x).sum(axis=1), np.float32)
 
 
@@ -112,7 +123,7 @@ def leave_one_out(
     return np.ascontiguousarray(coefficients), targets - coefficients / diagonal[:, None]
 
 
-SCORES = 4
+SCORE_NAMES = ("ridge", "votes", "nearest", "centroid")
 _VOTERS = 30
 _ROWS_AT_ONCE = 512
 _EMPTY = 1e-4  # of a squared length, relative to that before a row was taken out
@@ -130,7 +141,7 @@ class Exemplars:
         squared_lengths: float[k], of the sum of each node's rows.
     """
 
-    likeness: Likeness
+    similarity: Similarity
     rows: Any
     weights: np.ndarray
     masses: Any
@@ -138,10 +149,10 @@ class Exemplars:
     squared_lengths: np.ndarray
 
     def scores(self, x: Any) -> np.ndarray:
-        """float[m, k, 4]."""
-        alike = self.likeness.of(self._products.of(x), squared_norms(x), self._norms)
-        ridge = (alike + CONSTANT) @ self.coefficients
-        votes, nearest, sums = _from_neighbours(alike, self.weights, self.masses)
+        """float[m, k, 4]: the scores in `SCORE_NAMES`, for each row of x and each node."""
+        similar = self.similarity.of(self._products.of(x), squared_norms(x), self._norms)
+        ridge = (similar + CONSTANT) @ self.coefficients
+        votes, nearest, sums = _from_neighbours(similar, self.weights, self.masses)
         return np.stack([ridge, votes, nearest, _cosines(sums, self.squared_lengths)], axis=-1)
 
     @functools.cached_property
@@ -154,11 +165,11 @@ class Exemplars:
 
 
 def fit_exemplars(
-    likeness: Likeness, rows: Any, weights: np.ndarray, masses: Any
+    similarity: Similarity, rows: Any, weights: np.ndarray, masses: Any
 ) -> tuple[Exemplars, np.ndarray]:
-    """The store, and for each of its rows the scores that all the others give it: [n, k, 4]."""
+    """The exemplars, and for each row the scores that all the others give it: [n, k, 4]."""
     weights, masses = weights.astype(np.float32), scipy.sparse.csc_array(masses, dtype=np.float32)
-    kernel, own_masses = kernel_matrix(likeness, rows), masses.toarray()
+    kernel, own_masses = kernel_matrix(similarity, rows), masses.toarray()
     to_itself = kernel.diagonal().copy()
     np.fill_diagonal(kernel, 0)
     blocks = [_from_neighbours(kernel[block], weights, masses) for block in _blocks(len(kernel))]
@@ -171,32 +182,34 @@ def fit_exemplars(
     centroid = _cosines(sums, without_own * (without_own > _EMPTY * squared_lengths))
 
     targets = own_masses / weights[:, None]
-    coefficients, ridge = leave_one_out(kernel, targets, likeness.penalty / weights)
+    coefficients, ridge = leave_one_out(kernel, targets, similarity.penalty / weights)
     squared_lengths = squared_lengths.astype(np.float32)
-    store = Exemplars(likeness, rows, weights, masses, coefficients, squared_lengths)
+    store = Exemplars(similarity, rows, weights, masses, coefficients, squared_lengths)
     return store, np.stack([ridge, votes, nearest, centroid], axis=-1)
 
 
-def kernel_matrix(likeness: Likeness, rows: Any) -> np.ndarray:
-    """float32[n, n]."""
+def kernel_matrix(similarity: Similarity, rows: Any) -> np.ndarray:
+    """float32[n, n]: the kernel between each two of the rows."""
     products = Products(rows)
     norms = products.squared_norms
     kernel = np.empty((len(norms), len(norms)), np.float32)
     for block in _blocks(len(norms)):
-        kernel[block] = likeness.of(products.of(rows[block]), norms[block], norms)
+        kernel[block] = similarity.of(products.of(rows[block]), norms[block], norms)
     return kernel
 
 
-def _from_neighbours(alike: np.ndarray, weights: np.ndarray, masses: Any) -> tuple[np.ndarray, ...]:
-    """From likenesses [m, n]: the votes, the nearest, and the sums over each node's rows."""
-    voters = min(_VOTERS, alike.shape[1])
-    least = np.partition(alike, -voters, axis=1)[:, -voters, None]
-    rows, columns = np.nonzero(alike >= np.maximum(least, 1e-9))
-    says = scipy.sparse.csr_array((alike[rows, columns] ** 3, (rows, columns)), alike.shape)
+def _from_neighbours(
+    similar: np.ndarray, weights: np.ndarray, masses: Any
+) -> tuple[np.ndarray, ...]:
+    """From similarities [m, n]: the votes, the nearest, and the sums over each node's rows."""
+    voters = min(_VOTERS, similar.shape[1])
+    least = np.partition(similar, -voters, axis=1)[:, -voters, None]
+    rows, columns = np.nonzero(similar >= np.maximum(least, 1e-9))
+    says = scipy.sparse.csr_array((similar[rows, columns] ** 3, (rows, columns)), similar.shape)
     votes = (says @ masses).toarray() / np.maximum(says @ weights, 1e-30)[:, None]
 
-    by_exemplar = np.ascontiguousarray(alike.T)
-    nearest = np.zeros((masses.shape[1], len(alike)), np.float32)
+    by_exemplar = np.ascontiguousarray(similar.T)
+    nearest = np.zeros((masses.shape[1], len(similar)), np.float32)
     for node in np.flatnonzero(np.diff(masses.indptr)):
         members = masses.indices[masses.indptr[node] : masses.indptr[node + 1]]
         nearest[node] = by_exemplar[members].max(axis=0, initial=0)

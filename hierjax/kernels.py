@@ -25,7 +25,7 @@ from hierjax.engine.inputs import as_features, check_matrix
 from hierjax.engine.learner import positive
 from hierjax.engine.storage import Features, inner_products, kernel_rows, pairwise
 from hierjax.errors import HierjaxError, check_count, check_shape
-from hierjax.hierarchy.row_blocks import dense
+from hierjax.hierarchy.indicators import dense
 
 __all__ = ["Kernel", "custom", "exponential", "linear", "polynomial", "precomputed", "rbf"]
 

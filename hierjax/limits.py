@@ -1,4 +1,4 @@
-"""How large an input may be. Past a limit it is refused at once. `docs/limits.md` lists them."""
+"""How large an input may be. Past a limit it is refused at once. `docs/inputs.md` lists them."""
 
 CELL = 1 << 24  # characters in a cell, and in a line of LIBSVM or ARFF
 NESTING = 64  # levels of brackets within a row of JSON

@@ -8,13 +8,15 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import cosine_similarity, rbf_kernel
 from sklearn.preprocessing import normalize
 
-from hierjax.exemplars import CONSTANT, Likeness, Products, fit_exemplars
+from hierjax.exemplars import CONSTANT, Products, Similarity, fit_exemplars
 from tests.examples import random_problem
 
 KERNELS = {
-    Likeness("cosine", penalty=0.5): cosine_similarity,
-    Likeness("rbf", 0.7, penalty=0.1): lambda a, b: rbf_kernel(*map(normalize, (a, b)), gamma=0.7),
-    Likeness("exponential", 0.4, unit=False): lambda a, b: np.exp(-0.4 * cdist(a, b)),
+    Similarity("cosine", penalty=0.5): cosine_similarity,
+    Similarity("rbf", 0.7, penalty=0.1): lambda a, b: rbf_kernel(
+        *map(normalize, (a, b)), gamma=0.7
+    ),
+    Similarity("exponential", 0.4, unit=False): lambda a, b: np.exp(-0.4 * cdist(a, b)),
 }
 
 
@@ -24,16 +26,16 @@ def problem(rows=50):
 
 
 @pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
-@pytest.mark.parametrize("likeness", KERNELS, ids=lambda likeness: likeness.kernel)
-def test_the_four_scores_follow_their_definitions(likeness, form):
+@pytest.mark.parametrize("similarity", KERNELS, ids=lambda similarity: similarity.kernel)
+def test_the_four_scores_follow_their_definitions(similarity, form):
     x, y, weights = problem()
     (new, x), y, weights = np.split(x, [5]), y[5:], weights[5:]
     masses = y * weights[:, None]
     ridge, votes, nearest, centroid = np.moveaxis(
-        fit_exemplars(likeness, form(x), weights, masses)[0].scores(form(new)), -1, 0
+        fit_exemplars(similarity, form(x), weights, masses)[0].scores(form(new)), -1, 0
     )
-    alike, among = KERNELS[likeness](new, x), KERNELS[likeness](x, x)
-    theirs = KernelRidge(alpha=likeness.penalty, kernel="precomputed")
+    alike, among = KERNELS[similarity](new, x), KERNELS[similarity](x, x)
+    theirs = KernelRidge(alpha=similarity.penalty, kernel="precomputed")
     theirs.fit(among + CONSTANT, y.astype(float), sample_weight=weights)
     np.testing.assert_allclose(ridge, theirs.predict(alike + CONSTANT), atol=2e-4)
     for row, node in np.ndindex(ridge.shape):
@@ -46,15 +48,15 @@ def test_the_four_scores_follow_their_definitions(likeness, form):
         np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
-@pytest.mark.parametrize("likeness", KERNELS, ids=lambda likeness: likeness.kernel)
-def test_leave_one_out_equals_training_without_the_row(likeness):
+@pytest.mark.parametrize("similarity", KERNELS, ids=lambda similarity: similarity.kernel)
+def test_leave_one_out_equals_training_without_the_row(similarity):
     x, y, weights = problem()
     y[:, 0] = np.arange(len(y)) == 3  # a node that only one row has
     masses = y * weights[:, None]
-    _, left_out = fit_exemplars(likeness, x, weights, masses)
+    _, left_out = fit_exemplars(similarity, x, weights, masses)
     for row in range(6):
         others = np.arange(len(x)) != row
-        store, _ = fit_exemplars(likeness, x[others], weights[others], masses[others])
+        store, _ = fit_exemplars(similarity, x[others], weights[others], masses[others])
         np.testing.assert_allclose(left_out[row], store.scores(x[[row]])[0], atol=5e-4)
 
 

@@ -12,7 +12,7 @@ from hierjax.classifier import recipes
 from hierjax.cli.flags import define_flags
 from hierjax.cli.main import _COMMANDS
 from hierjax.datasets import DATASETS
-from hierjax.model import features
+from hierjax.features.fit import FEATURE_OPTIONS
 
 LISTING = Path(__file__).parent / "fixtures" / "public-names.txt"
 MADE_BY_USERS = {"Dual", "Example", "HierarchicalClassifier", "Learner", "Update"}
@@ -20,6 +20,7 @@ INTERNAL = {
     "Hierarchy": {"by_levels", "check_columns", "check_pair", "graph"},
     "HierarchicalClassifier": {"set_fit_request", "set_partial_fit_request", "set_score_request"},
     "Kernel": {"formula", "options"},
+    "Model": {"classifier"},
     "Learner": {"tree_flatten", "tree_unflatten"},
 }
 
@@ -66,8 +67,8 @@ def of_module(module):
 
 def listing():
     lines = [*of_module(hierjax), *of_module(hierjax.sklearn)]
-    lines += [f"feature option {name}" for name in sorted(features.OPTIONS)]
-    for name in sorted(recipes.NAMES):
+    lines += [f"feature option {name}" for name in sorted(FEATURE_OPTIONS)]
+    for name in sorted(recipes.learner_names()):
         settings = [f"{key}={value!r}" for key, value in recipes.adjustable(name).items()]
         lines.append(" ".join(["learner", name, *settings]))
     lines += [f"data set {name}" for name in sorted(DATASETS)]

@@ -13,7 +13,7 @@ from experiments.benchmark.findings import Cost, Finding, Ratio, Table
 from experiments.benchmark.setting import Setting
 from experiments.problem import Problem
 from experiments.timing import race
-from hierjax.cli.stopwatch import stopwatch
+from hierjax.cli.compare import stopwatch
 
 LEARNERS: dict[str, Callable[..., hierjax.Learner]] = {
     "hieron": hierjax.hieron,

@@ -26,17 +26,15 @@ class Recipe:
     """All that the host layer knows of a named learner, beside what the `Learner` itself says.
 
     Attributes:
-        factory: `(tree, **settings) -> Learner`. A model file stores its name and its settings.
+        factory: `(tree, **settings) -> Learner`. A model file stores all its settings.
         fixed: the settings that the name stands for.
         defaults: replace the factory's own, and the user may change them.
         epochs, tol: when to stop by default.
         transformation: `(tree, y) -> (rows, labels)`, applied before training.
-        drops_rows: whether that may leave next to none.
+        drops_rows: whether the transformation may leave hardly any rows.
         has_probabilities: whether the learner's confidences are probabilities.
         ranks_labels: whether it predicts as Hieron does, by a `threshold` from held-out rows.
-        new_node_score: where a node starts that `update` adds, since no earlier row had it.
-
-    The last three are read by the factory's name, so its recipes must agree on them.
+        new_node_score: the first score of a node that `update` adds, which no earlier row had.
     """
 
     factory: Callable[..., Learner]
@@ -72,16 +70,19 @@ RECIPES = {
     "hsvm": Recipe(hsvm, epochs=100, tol=0.01),
     "hrls": Recipe(hrls, tol=1e-3),
 }
-BY_FACTORY = {recipe.factory.__name__: recipe for recipe in RECIPES.values()}
 ARRAY_LAYER_ONLY = ("candidates", "optimizer")  # arguments that a model file has no place for
 AUTO = "auto"
-NAMES = (AUTO, *RECIPES)
+
+
+def learner_names() -> list[str]:
+    """Every name that `train` takes as its learner."""
+    return [AUTO, *RECIPES]
 
 
 def canonical(name: str) -> str:
-    """A learner's name as `NAMES` spells it."""
+    """A learner's name as `RECIPES` spells it."""
     name = name.lower().replace("-", "_") if isinstance(name, str) else name
-    check_choice("learner", name, NAMES)
+    check_choice("learner", name, learner_names())
     return name
 
 
@@ -109,10 +110,10 @@ def all_settings(name: str, given: dict[str, Any]) -> dict[str, Any]:
     return defaults | plain
 
 
-def outline(name: str, given: dict[str, Any] | None = None) -> Learner:
-    """A named learner on a tiny tree, with shapes for arrays. Raises if a setting is wrong.
+def abstract_learner(name: str, given: dict[str, Any] | None = None) -> Learner:
+    """Builds a named learner without data, to check its settings or see what kind it is.
 
-    It tells what kind of learner that is, by `touches`, `solve` or `average`, and compiles nothing.
+    Its tree is tiny and its arrays are only shapes, so nothing is compiled.
     """
     tree, settings = Hierarchy.from_parents([-1, 0]).graph, all_settings(name, given or {})
     learner = jax.eval_shape(functools.partial(RECIPES[name].factory, tree, **settings))
@@ -121,7 +122,7 @@ def outline(name: str, given: dict[str, Any] | None = None) -> Learner:
 
 
 def survey_names(learner: Learner) -> list[str]:
-    """Those of the facts that its survey finds. A model needs each to be bool[k]."""
+    """The names of the facts that the learner's survey finds. A model needs each to be bool[k]."""
     nodes = len(learner.tree)
     labels, number = jax.ShapeDtypeStruct((1, nodes), bool), jax.ShapeDtypeStruct((1,), np.float32)
     which: dict[str, Any] = {"specific": labels}
@@ -135,9 +136,9 @@ def survey_names(learner: Learner) -> list[str]:
 
 
 def check_settings(name: str, given: dict[str, Any]) -> None:
-    """Raises if the learner lacks one of them."""
+    """Raises if the named learner lacks one of these settings."""
     if unknown := sorted(given.keys() - (known := adjustable(name)).keys()):
-        others = [other for other in NAMES if {*unknown} <= adjustable(other).keys()]
+        others = [other for other in learner_names() if {*unknown} <= adjustable(other).keys()]
         hint = f". Name a learner that has it: {listing(others)}" if others else ""
         raise HierjaxError(
             f"{name} has no setting {listing(unknown)}; it has {listing(known)}{hint}"

@@ -1,24 +1,37 @@
 """Train every learner on one split, and tabulate accuracy and time."""
 
-from collections.abc import Sequence
+import contextlib
+import dataclasses
+import time
+import warnings
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+import jax.monitoring
 import numpy as np
 import tqdm
 from absl import flags
 
 from hierjax.classifier.recipes import RECIPES, adjustable, canonical
-from hierjax.cli.flags import FEATURES, LABELS, SETTINGS, SOURCE, TRAINING, training_options
+from hierjax.cli.flags import (
+    FEATURES,
+    LABELS,
+    SETTINGS,
+    SOURCE,
+    TRAINING,
+    feature_options,
+    training_options,
+)
 from hierjax.cli.output import print_json, table
-from hierjax.cli.sources import fitted_to, held_out_rows, labelled_rows, prepared
-from hierjax.cli.stopwatch import stopwatch
-from hierjax.errors import HierjaxError, counted, one_line, warn
+from hierjax.cli.sources import held_out_rows, labelled_rows, matched_to, separator_of
+from hierjax.errors import HierjaxError, HierjaxWarning, counted, one_line, warn
 from hierjax.io.corpus import Corpus
 from hierjax.learners.transformations import NoSingleLabelRowsError
-from hierjax.model import memory
-from hierjax.model.evaluation import Truth
-from hierjax.model.model import Model
-from hierjax.model.training import train_parts
+from hierjax.review.evaluate import Truth, evaluate
+from hierjax.training import memory
+from hierjax.training.config import TrainConfig
+from hierjax.training.data import TrainingData
+from hierjax.training.train import fit_classifier, prepare
 
 USAGE = "[FILE...]"
 FLAGS = (*SOURCE, *LABELS, "test", *TRAINING, *FEATURES)
@@ -36,40 +49,36 @@ _COLUMNS = {
 
 def run(files: Sequence[str], values: flags.FlagValues) -> None:
     """Without files, it uses the hpo corpus."""
-    plans = _plans(values)
+    configs = _configs(values)
     if not files and not values.dataset:
         values["dataset"].parse("hpo")
     memory.check_files([*files, *values.test], can_stream=False)
-    corpus, taxonomy = labelled_rows(files, values)
+    corpus = labelled_rows(files, values)
     if values.test:
-        training, test = corpus, held_out_rows(corpus, taxonomy, values)
+        training, test = corpus, held_out_rows(corpus, values)
         split = f"from {', '.join(values.test)}"
     else:
         training, test, split = _split(corpus, values)
     _warn_of_overlap(training, test)
-    data = prepared(training, taxonomy, values)
-    pipeline, _ = data.encoded()
-    test = fitted_to(pipeline, test)
-    truth = Truth.of(data.labels, test.labels, test.places)
-
+    # Named learners share these features. auto and calibrated learners need their own.
+    data = prepare(training, dataclasses.replace(configs[0], learner="hsvm", optimize=None))
+    inputs = data.featurizer.check(matched_to(data.featurizer, test).inputs)
+    truth = Truth.of(data.labels, test)
     results: dict[str, dict[str, Any]] = {}
-    for name in tqdm.tqdm(plans, desc="comparing", unit="learner", leave=False, disable=None):
+    for config in tqdm.tqdm(configs, desc="comparing", unit="learner", leave=False, disable=None):
         try:
             with stopwatch() as seconds:
-                model = Model(train_parts(data, name, **plans[name]))
-        except NoSingleLabelRowsError as error:
-            warn(f"{name} is left out: {error}")
-            continue
-        except memory.TooLargeError as error:
-            if not results and name == [*plans][-1]:
+                own = _prepared_again(training, config) if config.optimize else data
+                classifier = fit_classifier(own, config)
+        except (NoSingleLabelRowsError, memory.TooLargeError) as error:
+            if isinstance(error, memory.TooLargeError) and not results and config is configs[-1]:
                 raise
-            warn(f"{name} is left out: {error}")
+            warn(f"{config.learner} is left out: {error}")
             continue
         times = {"train_seconds": seconds.running, "compile_seconds": seconds.compiling}
-        figures = model._figures(truth, test.inputs)
-        results[name] = figures | times | {"epochs": model.settings["epochs"]}
-        del model  # so that its weights make room for the next learner's
-
+        figures = evaluate(classifier, truth, inputs)
+        results[config.learner] = figures | times | {"epochs": classifier.record.epochs}
+        del classifier  # so that its weights make room for the next learner's
     sizes = {
         "train_rows": len(training),
         "test_rows": len(test),
@@ -84,7 +93,7 @@ def run(files: Sequence[str], values: flags.FlagValues) -> None:
     print(
         f"{counted(len(training), 'training row')} and {counted(len(test), 'test row')} "
         f"({one_line(split)}); {counted(sizes['nodes'], 'node')}, "
-        f"{counted(pipeline.features, 'feature')}\n"
+        f"{counted(data.featurizer.width + 1, 'feature')}\n"
     )
     rows = [
         [name, *(format(figures[key], form) for key, (_, form) in _COLUMNS.items())]
@@ -93,20 +102,27 @@ def run(files: Sequence[str], values: flags.FlagValues) -> None:
     print(table([["learner", *(title for title, _ in _COLUMNS.values())], *rows]))
 
 
-def _plans(values: flags.FlagValues) -> dict[str, dict[str, Any]]:
-    """Each learner's options. A setting goes to the learners that have it."""
-    options = training_options(values)
-    plans = {
-        name: {
-            key: value
-            for key, value in options.items()
-            if key not in SETTINGS or key in adjustable(name)
-        }
-        for name in map(canonical, values.learner or RECIPES)
-    }
-    for key in options.keys() - {key for plan in plans.values() for key in plan}:
+def _configs(values: flags.FlagValues) -> list[TrainConfig]:
+    """Each learner's config. A setting goes to the learners that have it."""
+    options, features = training_options(values), feature_options(values)
+    settings = {key: options.pop(key) for key in SETTINGS if key in options}
+    names = dict.fromkeys(map(canonical, values.learner or RECIPES))
+    for key in settings.keys() - {key for name in names for key in adjustable(name)}:
         raise HierjaxError(f"none of these learners has the setting --{key}")
-    return plans
+    return [
+        TrainConfig.from_options(
+            name,
+            features | {key: settings[key] for key in settings.keys() & adjustable(name)},
+            path_separator=separator_of(values),
+            **options,
+        )
+        for name in names
+    ]
+
+
+def _prepared_again(training: Corpus, config: TrainConfig) -> TrainingData:
+    with warnings.catch_warnings(action="ignore", category=HierjaxWarning):  # They were shown.
+        return prepare(training, config)
 
 
 def _warn_of_overlap(training: Corpus, test: Corpus) -> None:
@@ -130,3 +146,33 @@ def _split(corpus: Corpus, values: flags.FlagValues) -> tuple[Corpus, Corpus, st
         test = np.random.default_rng(values.seed).permutation(len(corpus)) < len(corpus) // 4
         split = f"a random quarter, seed {values.seed}"
     return corpus.take(np.flatnonzero(~test)), corpus.take(np.flatnonzero(test)), split
+
+
+@dataclasses.dataclass
+class Seconds:
+    """Filled in when the block ends."""
+
+    running: float = 0.0
+    compiling: float = 0.0
+
+
+@contextlib.contextmanager
+def stopwatch() -> Iterator[Seconds]:
+    """Times a block, which must wait for its own results. Tracing counts as compiling."""
+    spans = []
+
+    def listen(event: str, start_time: float, end_time: float, **_: str | int) -> None:
+        if event.startswith("/jax/core/compile/"):
+            spans.append((start_time, end_time))
+
+    seconds, started = Seconds(), time.perf_counter()
+    jax.monitoring.register_event_time_span_listener(listen)
+    try:
+        yield seconds
+    finally:
+        jax.monitoring.unregister_event_time_span_listener(listen)
+    covered = 0.0  # Spans nest, so count each moment once.
+    for start, end in sorted(spans):
+        seconds.compiling += max(0, end - max(start, covered))
+        covered = max(covered, end)
+    seconds.running = max(0, time.perf_counter() - started - seconds.compiling)

@@ -6,18 +6,18 @@ from typing import Any
 
 from absl import flags
 
+from hierjax.classifier.classifier import Classifier
 from hierjax.cli.flags import DECISION, LABEL_CELLS, SOURCE, loaded_model
 from hierjax.cli.output import print_json, say, table
 from hierjax.cli.sources import rows_for
 from hierjax.cli.targets import check_report_target
 from hierjax.errors import counted
 from hierjax.io.corpus import Corpus
-from hierjax.model import memory
-from hierjax.model.evaluation import Truth
-from hierjax.model.model import Model
+from hierjax.review.evaluate import Truth
+from hierjax.training import memory
 
 USAGE = "FILE... --model=M"
-FLAGS = ("model", *SOURCE, *LABEL_CELLS, *DECISION, "report")
+FLAGS = ("model", *SOURCE, *LABEL_CELLS, *DECISION, "report", "overwrite")
 FORMATS = ("text", "json")
 
 
@@ -25,19 +25,15 @@ def run(files: Sequence[str], values: flags.FlagValues) -> None:
     """Of a named corpus, only the test rows are used."""
     model = loaded_model(values)
     if values.report is not None:
-        check_report_target(values.report, [*files, values.model])
+        check_report_target(values.report, [*files, values.model], values.overwrite)
     memory.check_files(files, can_stream=False)
-    corpus = rows_for(model, files, values, labels=True)
-    truth = Truth.of(model._parts.labels, corpus.labels, corpus.places)
+    corpus = rows_for(model.classifier, files, values, labels=True)
     if values.report is None:
-        figures = model._figures(truth, corpus.inputs)
+        figures = model.evaluate(corpus)
     else:
-        memory.check_report(*truth.y.shape)
-        answers = model._judge(corpus.inputs)
-        figures = truth.judge(*answers, are_probabilities=model._parts.has_probabilities)
         sources = values.dataset or ", ".join(Path(file).name for file in files)
         title = f"{Path(values.model).name} on {sources}"
-        _write_report(values.report, title, model, corpus, truth, answers, figures)
+        figures = _write_report(values.report, title, model.classifier, corpus)
     if values.format == "json":
         print_json(figures)
     else:
@@ -65,12 +61,15 @@ def _print_tables(figures: dict[str, Any]) -> None:
     print(table([[name, f"{value:.3f}"] for name, value in others.items() if value is not None]))
 
 
-def _write_report(
-    path: str, title: str, model: Model, corpus: Corpus, truth: Truth, answers: tuple, figures: dict
-) -> None:
+def _write_report(path: str, title: str, classifier: Classifier, corpus: Corpus) -> dict[str, Any]:
+    """Evaluates with all scores in memory, writes the page, and returns the figures."""
     from hierjax.report import Evaluation, write_report  # slow to import
 
-    on, scores = truth.widened(*answers)
+    truth = Truth.of(classifier.labels, corpus)
+    memory.check_report(*truth.y.shape)
+    prediction = classifier.rank_all(classifier.featurizer.check(corpus.inputs))
+    figures = truth.figures(*prediction, are_probabilities=classifier.has_probabilities)
+    on, scores = truth.widened(*prediction)
     has_ids = any(identifier is not None for identifier in corpus.ids)
     evaluation = Evaluation(
         hierarchy=truth.labels.hierarchy,
@@ -79,12 +78,13 @@ def _write_report(
         truth=truth.y.toarray(),
         on=on,
         scores=scores,
-        are_probabilities=model._parts.has_probabilities,
+        are_probabilities=classifier.has_probabilities,
         texts=corpus.inputs if corpus.is_text else None,
         row_names=corpus.names() if has_ids else corpus.places,
         figures=figures,
         title=title,
-        settings={name: value for name, value in model.settings.items() if name != "trials"},
+        settings={name: value for name, value in classifier.settings.items() if name != "trials"},
     )
     write_report(path, evaluation)
     say(f"Wrote {path}.")
+    return figures

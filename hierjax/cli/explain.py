@@ -24,10 +24,10 @@ def run(files: Sequence[str], values: flags.FlagValues) -> None:
     if values.text is not None and (files or values.dataset):
         raise HierjaxError("give either --text, or rows to read")
     if files or values.dataset:
-        corpus = rows_for(model, files, values, labels=False)
-        names = corpus.names()
+        corpus = rows_for(model.classifier, files, values, labels=False)
+        names, inputs = corpus.names(), model.classifier.featurizer.check(corpus.inputs)
         for row in _chosen(names, values.row):
-            _explain_row(model, corpus.inputs[row : row + 1], names[row], values)
+            _explain_row(model, inputs[row : row + 1], names[row], values)
     elif values.row is not None:
         raise HierjaxError("--row chooses among the rows of a file, and there is none")
     elif values.text is not None:
@@ -37,10 +37,10 @@ def run(files: Sequence[str], values: flags.FlagValues) -> None:
 
 
 def _explain_nodes(model: Model, values: flags.FlagValues) -> None:
-    spellings = model._parts.labels.spellings
-    columns = range(len(spellings)) if values.label is None else [model._column(values.label)]
+    space, label = model.classifier.labels, values.label
+    columns = range(len(space.spellings)) if label is None else [space.column_by_any_name(label)]
     found = {
-        spellings[column]: model.top_features(model.hierarchy.ids[column], top=values.top)
+        space.spellings[column]: model.top_features(model.hierarchy.ids[column], top=values.top)
         for column in columns
     }
     if values.format == "json":
@@ -52,7 +52,7 @@ def _explain_nodes(model: Model, values: flags.FlagValues) -> None:
 
 def _explain_row(model: Model, row: Any, name: str | None, values: flags.FlagValues) -> None:
     [found], [scores] = model.explain(row, label=values.label, top=values.top), model.scores(row)
-    spellings = model._parts.labels.spellings
+    spellings = model.classifier.labels.spellings
     score = {label: max(float(scores[spellings.index(label)]), -1e30) for label in found}
     labels = sorted(found, key=score.__getitem__, reverse=True)
     if values.format == "json":

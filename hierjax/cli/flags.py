@@ -1,16 +1,19 @@
 """The command's flags."""
 
+import dataclasses
 from typing import Any
 
 from absl import flags
 
-from hierjax.classifier.recipes import NAMES
+from hierjax.classifier.learner_input import KERNELS
+from hierjax.classifier.recipes import learner_names
 from hierjax.datasets import DATASETS
 from hierjax.errors import HierjaxError
+from hierjax.features.fit import FEATURE_OPTIONS
+from hierjax.features.reduce import REDUCTIONS
 from hierjax.io.taxonomies.read import FORMS
-from hierjax.model.features import MERITS, OPTIONS
 from hierjax.model.model import Model, load
-from hierjax.model.support import NAMED
+from hierjax.training.config import DeviceOptions
 
 SOURCE = (
     "dataset",
@@ -37,9 +40,10 @@ SETTINGS = (
     "pairing",
     "threshold",
 )
-FEATURES = OPTIONS
+FEATURES = FEATURE_OPTIONS
 TRAINING = ("learner", "seed", "epochs", "tol", *DECISION, *SETTINGS)
-RUNNING = ("block_size", "shard", "rounds", "checkpoint", "checkpoint_seconds")
+DEVICES = tuple(field.name for field in dataclasses.fields(DeviceOptions))
+CHECKPOINT = ("checkpoint", "checkpoint_seconds")
 PROCESSES = ("coordinator", "processes", "process_id")
 
 text, names = flags.DEFINE_string, flags.DEFINE_list
@@ -60,7 +64,7 @@ def define_flags() -> flags.FlagValues:
         (names, "label_column", [], "The column of labels, or one per level; by default 'labels'."),
         (names, "id_column", [], "The column that identifies rows; by default 'id', if any."),
         (text, "sheet", None, "A workbook's sheet, by name or number."),
-        (text, "encoding", None, "Of text files, such as cp1251; by default UTF-8."),
+        (text, "encoding", None, "Of text files, such as cp1251; by default it is detected."),
         (text, "decimal", None, "The decimal mark of a table's numbers: point or comma."),
         (text, "label_separator", None, "What stands between a cell's labels; by default ';'."),
         (text, "label_form", None, "What several label columns are: levels, indicators or labels."),
@@ -70,13 +74,14 @@ def define_flags() -> flags.FlagValues:
         (text, "codes", None, "Of labels: ipc, icd, icd9, mesh, atc, none, or lengths as in 2,4."),
         (text, "path_separator", None, "What stands between levels; by default ':' or '>'."),
         (flags.DEFINE_multi_string, "test", [], "A file of test rows; may be repeated."),
-        (names, "learner", [], f"{', '.join(NAMES)}. train takes one (auto), compare many."),
+        (names, "learner", [], f"{', '.join(learner_names())}. train takes one, compare many."),
         (flags.DEFINE_bool, "stream", False, "Keep the rows on disk; the default learner is crf."),
         (number, "budget", None, "auto: about how many seconds on two cores; by default 60."),
         (text, "optimize", None, "What thresholds are for: micro, macro, balanced or exact."),
         (number, "min_confidence", None, "Below this probability, give the parent of a label."),
         (text, "report", None, "Also write a web page with this name."),
         (text, "output", None, "The file to write: predictions, or the updated model."),
+        (flags.DEFINE_bool, "overwrite", False, "Replace a file that is not an earlier result."),
         (text, "label", None, "The node to explain; by default all, or those predicted."),
         (text, "text", None, "A text whose prediction to explain."),
         (text, "row", None, "The row to explain: its id, or its number if it has none."),
@@ -112,7 +117,7 @@ def define_flags() -> flags.FlagValues:
 
 
 def define_feature_flags(values: flags.FlagValues, **options: Any) -> None:
-    """Adds the flags of the feature pipeline, which the experiments have too."""
+    """Adds the flags of the features, which the experiments have too."""
     definitions: list[tuple[Any, str, Any, str]] = [
         (text, "abbreviations", None, "A file of abbreviations, each with its expansion."),
         (text, "thesaurus", None, "A file with a term and its synonyms on each line."),
@@ -123,8 +128,8 @@ def define_feature_flags(values: flags.FlagValues, **options: Any) -> None:
         (flags.DEFINE_bool, "scale", None, "Centre and scale columns; by default, of tables."),
         (text, "encoder", None, "Add a pretrained embedding: a Hugging Face name, or a folder."),
         (whole, "features", None, "Keep only so many features."),
-        (text, "reduce", None, f"How: {', '.join(MERITS)} or lsa; by default gain."),
-        (text, "kernel", None, f"{', '.join(NAMED)} or precomputed; by default none."),
+        (text, "reduce", None, f"How: {', '.join(REDUCTIONS)}; by default gain."),
+        (text, "kernel", None, f"{', '.join(KERNELS)} or precomputed; by default none."),
         (number, "gamma", None, "The kernel's scale; by default from the training rows."),
         (whole, "degree", None, "The polynomial kernel's; by default 2."),
         (number, "offset", None, "The polynomial kernel's; by default 1."),
@@ -142,7 +147,7 @@ def training_options(values: flags.FlagValues) -> dict[str, Any]:
 
 
 def feature_options(values: flags.FlagValues) -> dict[str, Any]:
-    """The arguments for the feature pipeline that the flags set."""
+    """The arguments for the features that the flags set."""
     options = {name: values[name].value for name in FEATURES}
     if lengths := options["char_ngrams"]:
         options["char_ngrams"] = [int(item) if item.isdecimal() else item for item in lengths]
@@ -157,5 +162,6 @@ def model_path(values: flags.FlagValues) -> str:
 
 
 def loaded_model(values: flags.FlagValues) -> Model:
-    """The model of `--model`, deciding as the flags ask."""
-    return load(model_path(values))._deciding(values.optimize, values.min_confidence)
+    """The model of `--model`, with the objective and the least confidence of the flags."""
+    classifier = load(model_path(values)).classifier
+    return Model(classifier.with_decision(values.optimize, values.min_confidence))

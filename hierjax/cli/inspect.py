@@ -15,8 +15,8 @@ from hierjax.io.corpus import Corpus
 from hierjax.io.read import TaxonomyAsCorpusError
 from hierjax.io.taxonomies.read import read_taxonomy
 from hierjax.labels.paths import described
-from hierjax.labels.space import LabelSpace, learn_labels
-from hierjax.model.overview import RARE, overview
+from hierjax.labels.space import LabelSpace, fit_labels
+from hierjax.review.inspect import RARE, overview
 
 USAGE = "FILE..."
 FLAGS = (*SOURCE, *LABELS)
@@ -41,7 +41,7 @@ def _read(files: Sequence[str], values: flags.FlagValues) -> tuple[Corpus, Label
     if values.hierarchy and not files and not values.dataset:
         return _taxonomy_alone(values.hierarchy, values)
     try:
-        corpus, taxonomy = labelled_rows(files, values)
+        corpus = labelled_rows(files, values)
     except TaxonomyAsCorpusError:
         if len(files) > 1:
             raise
@@ -50,9 +50,9 @@ def _read(files: Sequence[str], values: flags.FlagValues) -> tuple[Corpus, Label
         if values.hierarchy or values.text_column or values.label_column or values.feature_column:
             raise
         raise NoColumnError(f"{error}. If it is a taxonomy, give it as --hierarchy") from None
-    if taxonomy is None and not any(corpus.labels):
+    if (taxonomy := corpus.taxonomy) is None and not any(corpus.labels):
         return corpus, None
-    return corpus, learn_labels(corpus.labels, corpus.places, taxonomy, separator_of(values))
+    return corpus, fit_labels(corpus.labels, corpus.places, taxonomy, separator_of(values))
 
 
 def _taxonomy_alone(path: str, values: flags.FlagValues) -> tuple[Corpus, LabelSpace]:

@@ -1,24 +1,23 @@
 """From the command line to a command, and from its failures to an exit status."""
 
 import gc
-import os
 import sys
 import textwrap
 import warnings
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import jax
 from absl import flags
 
-import hierjax
 from hierjax.cli import compare, evaluate, explain, inspect, predict, train, update
 from hierjax.cli.distributed import ProcessFailure
+from hierjax.cli.ending import exit_after
 from hierjax.cli.flags import LABELS, SOURCE, define_flags
 from hierjax.cli.output import say
-from hierjax.cli.process import exit_after, use_every_core
+from hierjax.cli.process import keep_compilations, mend_cache, use_every_core
 from hierjax.errors import HierjaxError, HierjaxWarning, as_message, check_choice, suggestion
+from hierjax.version import __version__
 
 # Each has a docstring, USAGE, FLAGS, FORMATS with the default first, and run(files, values).
 _COMMANDS: dict[str, Any] = {
@@ -34,7 +33,7 @@ _COMMANDS: dict[str, Any] = {
 
 def run() -> None:
     """The entry point: sets up this process, runs the command, and exits."""
-    _keep_compilations()
+    keep_compilations()
     use_every_core()
     gc.freeze()  # The collector need not walk through all that was imported, time and again.
     exit_after(lambda: main(sys.argv[1:]))
@@ -43,7 +42,8 @@ def run() -> None:
 def main(arguments: Sequence[str]) -> int:
     """Runs a command, and returns 0, or 2 for bad input or usage."""
     with warnings.catch_warnings(action="always", category=HierjaxWarning):
-        warnings.showwarning = lambda message, *_, **__: say(as_message(f"warning: {message}"))
+        warnings.showwarning = _show_warning
+        warnings.filterwarnings("always", "Error .* persistent compilation cache")
         try:
             return _dispatch(arguments)
         except (HierjaxError, flags.Error) as error:
@@ -58,6 +58,11 @@ def main(arguments: Sequence[str]) -> int:
             return failure.status
 
 
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    if not mend_cache(str(message)):
+        say(as_message(f"warning: {message}"))
+
+
 def _dispatch(arguments: Sequence[str]) -> int:
     values = define_flags()
     try:
@@ -68,7 +73,7 @@ def _dispatch(arguments: Sequence[str]) -> int:
     except UnicodeDecodeError:
         raise HierjaxError("the file of --flagfile is not text in UTF-8") from None
     if values.version:
-        print(f"hierjax {hierjax.__version__}")
+        print(f"hierjax {__version__}")
         return 0
     if not words:
         print(_overview(), file=sys.stdout if values.help else sys.stderr)
@@ -109,22 +114,11 @@ def _help(name: str, values: flags.FlagValues) -> str:
     described = {flag: values[flag].help for flag in command.FLAGS}
     described["format"] = f"{' or '.join(command.FORMATS)}; by default {command.FORMATS[0]}."
     described["flagfile"] = "A file with one flag on each line."
+    width = max(map(len, described)) + 2
     lines = [
-        textwrap.fill(text, 96, initial_indent=f"  --{flag:16}", subsequent_indent=" " * 20)
+        textwrap.fill(
+            text, 100, initial_indent=f"  --{flag:{width}}", subsequent_indent=" " * (width + 4)
+        )
         for flag, text in described.items()
     ]
     return "\n".join([f"usage: hierjax {name} {command.USAGE}\n", f"{command.__doc__}\n", *lines])
-
-
-def _keep_compilations() -> None:
-    """Turns on JAX's persistent cache. JAX trusts its content, so it lies in the user's folder."""
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
-    if "JAX_COMPILATION_CACHE_DIR" in os.environ:
-        return
-    try:
-        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hierjax"
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except (OSError, RuntimeError):
-        return  # The command is slower without a cache, and no worse.
-    if os.access(folder, os.W_OK):
-        jax.config.update("jax_compilation_cache_dir", str(folder))

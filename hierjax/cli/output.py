@@ -17,6 +17,11 @@ def say(message: str) -> None:
     tqdm.tqdm.write(printable(message), file=sys.stderr)
 
 
+def say_waiting(path: str) -> None:
+    """Explains why a command does not yet go on."""
+    say(f"Waiting for another command that is changing {one_line(path)}.")
+
+
 def print_json(value: Any, *, indent: int | None = 2) -> None:
     """Prints `as_json`."""
     print(as_json(value, indent=indent))

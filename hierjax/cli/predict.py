@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from absl import flags
 
+from hierjax.classifier.classifier import Classifier
 from hierjax.cli.flags import DECISION, SOURCE, loaded_model
 from hierjax.cli.output import as_json, say
 from hierjax.cli.sources import rows_for
@@ -16,10 +17,9 @@ from hierjax.errors import HierjaxError, counted, one_line
 from hierjax.io import export
 from hierjax.io.corpus import Corpus
 from hierjax.io.writing import whole_file
-from hierjax.model.model import Model
 
 USAGE = "FILE... --model=M [--output=FILE]"
-FLAGS = ("model", "output", *SOURCE, *DECISION)
+FLAGS = ("model", "output", "overwrite", *SOURCE, *DECISION)
 FORMATS = ("csv", "tsv", "jsonl", "xlsx")
 
 _DELIMITERS = {"csv": ",", "tsv": "\t"}
@@ -30,12 +30,12 @@ Scores = dict[Any, float]
 def run(files: Sequence[str], values: flags.FlagValues) -> None:
     """Gives one row for each row that is read, in order."""
     path = None if values.output == "-" else values.output
-    if path is not None:
-        check_predictions_target(path, [*files, values.model])
     form = _format(path, values)
-    model = loaded_model(values)
-    corpus = rows_for(model, files, values, labels=False)
-    predictions = _scored_labels(model, corpus)
+    if path is not None:
+        check_predictions_target(path, [*files, values.model], values.overwrite)
+    classifier = loaded_model(values).classifier
+    corpus = rows_for(classifier, files, values, labels=False)
+    predictions = _scored_labels(classifier, classifier.featurizer.check(corpus.inputs))
     if path is not None:
         _write(path, form, corpus, predictions)
         say(f"Wrote {counted(len(corpus), 'row')} to {one_line(path)}.")
@@ -47,7 +47,7 @@ def run(files: Sequence[str], values: flags.FlagValues) -> None:
 
 
 def _format(path: str | None, values: flags.FlagValues) -> str:
-    """That of `--format`, or else of the file's suffix."""
+    """The format of `--format`, or else of the file's suffix."""
     if path is None:
         if values.format == "xlsx":
             raise HierjaxError("a workbook needs a file; name it, as in --output=labels.xlsx")
@@ -85,13 +85,17 @@ def _table(corpus: Corpus, predictions: Iterable[Scores]) -> Iterator[list[str |
     """The header, and the rows."""
     empty = {*corpus.empty_rows()}
     has_ids = any(identifier is not None for identifier in corpus.ids)
-    titles = ["labels", "scores", *["note"] * bool(empty), *["text"] * corpus.is_text]
+    titles = ["labels", "scores"]
+    if empty:
+        titles.append("note")
+    if corpus.is_text:
+        titles.append("text")
     yield [_id_title(corpus, titles) if has_ids else "row", *titles]
     for row, (identifier, scores) in enumerate(zip(corpus.ids, predictions, strict=True)):
         cells = {
             "labels": "; ".join(map(one_line, scores)),
             "scores": "; ".join(f"{score:.3f}" for score in scores.values()),
-            "note": "empty" * (row in empty),
+            "note": "empty" if row in empty else "",
             "text": corpus.inputs[row] if corpus.is_text else "",
         }
         name = "" if identifier is None else one_line(identifier)
@@ -104,11 +108,11 @@ def _id_title(corpus: Corpus, taken: Sequence[str]) -> str:
     return "id" if title.casefold() in ("", *taken) else title
 
 
-def _scored_labels(model: Model, corpus: Corpus) -> Iterator[Scores]:
+def _scored_labels(classifier: Classifier, inputs: Any) -> Iterator[Scores]:
     """Each row's most specific labels with their scores, the surest first."""
-    space = model._parts.labels
+    space = classifier.labels
     column = {label: column for column, label in enumerate(space.spellings)}
-    for on, confidence in model._apply(corpus.inputs, for_labels=True):
+    for on, confidence in classifier.rank(inputs, prune=True):
         for labels, sureness in zip(space.decode(on), confidence, strict=True):
             scores = {
                 label: float(np.format_float_positional(sureness[column[label]]))

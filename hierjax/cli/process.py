@@ -1,19 +1,21 @@
-"""A CPU device for each core, and XLA's flags. The library never changes JAX's configuration."""
+"""Setting up JAX for this process: a CPU device for each core, and a cache of compilations.
+
+Only the command and the experiments do this. The library never changes JAX's configuration.
+"""
 
 import contextlib
-import errno
+import glob
 import os
-import signal
-import sys
-import traceback
-from collections.abc import Callable
-from typing import NoReturn
+import re
+from pathlib import Path
 
 import jax
 import jaxlib.version
 
-from hierjax.cli.output import say
-
+CACHE_BYTES = 256 << 20
+_CACHE_ERROR = re.compile(
+    r"Error (?:reading|writing) persistent compilation cache entry for '(.*?)'"
+)
 _MOST_DEVICES = 16  # Each costs time to start, and few fits can use more.
 # XLA aborts on a flag that it does not know, so each has the last JAX that is known to take it.
 _FLAGS = {
@@ -25,7 +27,7 @@ _FLAGS = {
 
 
 def count_cores() -> int:
-    """Those that this process may use."""
+    """The number of cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -46,50 +48,46 @@ def use_every_core(devices: int | None = None) -> None:
         jax.config.update("jax_num_cpu_devices", devices or min(count_cores(), _MOST_DEVICES))
 
 
-_SIGNALLED = 128  # plus the signal's number, as shells report it
-_CLOSED_PIPE = 141
-# Whatever opens a file explains these itself. If one gets here, it came from a standard stream.
-_UNWRITABLE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EBADF)
+def keep_compilations() -> None:
+    """Turns on JAX's persistent cache. JAX trusts its content, so it lies in the user's folder."""
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    if "JAX_COMPILATION_CACHE_DIR" in os.environ:
+        return
+    with contextlib.suppress(OSError, RuntimeError):  # Without a cache the command is only slower.
+        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hierjax"
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if os.access(folder, os.W_OK):
+            jax.config.update("jax_compilation_cache_dir", str(folder))
+            trim_cache(folder, CACHE_BYTES)
 
 
-class _Terminated(KeyboardInterrupt):
-    """SIGTERM, which then clears up as Ctrl-C does."""
+def trim_cache(folder: Path, most_bytes: int) -> None:
+    """Removes the entries that were used longest ago, until the rest take at most so many bytes.
+
+    JAX's own bound scans the folder at every write, and fails for good once a kill has cut one.
+    """
+    entries = []
+    for entry in os.scandir(folder):
+        with contextlib.suppress(OSError):  # Another run may be trimming too.
+            if entry.is_file():
+                facts = entry.stat()
+                entries.append((max(facts.st_atime, facts.st_mtime), facts.st_size, entry.path))
+    for _, size, path in sorted(entries, reverse=True):
+        if (most_bytes := most_bytes - size) < 0:
+            Path(path).unlink(missing_ok=True)
 
 
-def exit_after(command: Callable[[], int]) -> NoReturn:
-    """Runs a command that returns its exit status, and ends the process."""
-    _prepare_streams()
-    if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
-        signal.signal(signal.SIGTERM, _terminate)
-    try:
-        status = command()
-        sys.stdout.flush()
-    except KeyboardInterrupt as stop:
-        cause = signal.SIGTERM if isinstance(stop, _Terminated) else signal.SIGINT
-        _end(_SIGNALLED + cause, "; ".join(["interrupted", *getattr(stop, "__notes__", ())]))
-    except BrokenPipeError:
-        _end(_CLOSED_PIPE, None)
-    except Exception as error:
-        if isinstance(error, OSError) and error.errno in _UNWRITABLE and not error.filename:
-            _end(2, f"error: standard output cannot be written: {error.strerror}")
-        _end(1, traceback.format_exc().rstrip())  # Python's own report would not be made printable.
-    sys.exit(status)
+def mend_cache(warning: str) -> bool:
+    """If this is JAX's warning of a damaged entry, removes the entry and returns True.
 
-
-def _prepare_streams() -> None:
-    for name in ("stdout", "stderr"):
-        if getattr(sys, name) is None:  # closed from the start, as by `2>&-`
-            setattr(sys, name, open(os.devnull, "w"))  # noqa: PTH123, SIM115
-        getattr(sys, name).reconfigure(encoding="utf-8", errors="backslashreplace")
-
-
-def _terminate(*_: object) -> NoReturn:
-    raise _Terminated
-
-
-def _end(status: int, message: str | None) -> NoReturn:
-    """At once. An orderly exit would wait for computing threads, and complain of the streams."""
-    with contextlib.suppress(OSError):
-        if message:
-            say(message)
-    os._exit(status)
+    JAX then compiles the program and stores it anew. It never replaces an entry by itself, so one
+    that a kill or a full disk has cut would stay for ever.
+    """
+    if not (match := _CACHE_ERROR.match(warning)):
+        return False
+    # The warning names only the program, so its sound entries for other shapes go too.
+    folder = Path(jax.config.jax_compilation_cache_dir)  # type: ignore[attr-defined]
+    for entry in folder.glob(f"{glob.escape(match[1])}-*-cache"):
+        with contextlib.suppress(OSError):
+            entry.unlink()
+    return True

@@ -10,22 +10,20 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 import numpy as np
 from absl import flags
 
-from hierjax.cli.flags import feature_options
+from hierjax.classifier.classifier import Classifier
 from hierjax.datasets import load_dataset
 from hierjax.errors import HierjaxError, counted, listing, warn
-from hierjax.features.table import TableEncoder
+from hierjax.features.featurizer import Featurizer
 from hierjax.io.cells import asked_sign
 from hierjax.io.columns import Columns
-from hierjax.io.corpus import Corpus, Occurrences
+from hierjax.io.corpus import FEATURES, TABLE, TEXTS, Corpus, Occurrences
 from hierjax.io.files import check_streamable
 from hierjax.io.read import declared_taxonomy, read_corpus, read_pieces
 from hierjax.io.taxonomies.read import read_taxonomy
 from hierjax.labels.lookup import Lookup
 from hierjax.labels.paths import asked_separator, written
 from hierjax.labels.space import Taxonomy
-from hierjax.model.model import Model
-from hierjax.model.pipeline import Pipeline, UsedColumns
-from hierjax.model.prepared import Prepared, prepare
+from hierjax.training.stream import PIECE, Stream
 
 
 def columns_of(values: flags.FlagValues) -> Columns:
@@ -44,7 +42,7 @@ def columns_of(values: flags.FlagValues) -> Columns:
 
 
 def given_taxonomy(values: flags.FlagValues) -> Taxonomy | None:
-    """That of `--hierarchy`."""
+    """The taxonomy of `--hierarchy`, if it is given."""
     if not values.hierarchy:
         return None
     return read_taxonomy(values.hierarchy, values.hierarchy_format, values.encoding)
@@ -57,29 +55,29 @@ def separator_of(values: flags.FlagValues) -> str | None:
 
 def labelled_rows(
     files: Sequence[str], values: flags.FlagValues, *, test: bool | None = None
-) -> tuple[Corpus, Taxonomy | None]:
+) -> Corpus:
     """Rows with their labels, and any taxonomy. `test` chooses a side of a named corpus."""
     given = given_taxonomy(values)
-    columns = columns_of(values).within(given.hierarchy if given else None)
-    corpus, taxonomy = _read(files, values, columns, test)
-    taxonomy = given or taxonomy or declared_taxonomy(corpus)
+    corpus = _read(files, values, columns_of(values).within(given), test)
+    taxonomy = given or corpus.taxonomy or declared_taxonomy(corpus)
     [corpus] = _known([corpus], taxonomy, values)
-    return corpus, taxonomy
+    return dataclasses.replace(corpus, taxonomy=taxonomy)
 
 
-def held_out_rows(training: Corpus, taxonomy: Taxonomy | None, values: flags.FlagValues) -> Corpus:
+def held_out_rows(training: Corpus, values: flags.FlagValues) -> Corpus:
     """The rows of `--test`, read as the training rows were."""
-    features = training.columns.features if training.kind == "a table" else ()
+    features, taxonomy = (
+        training.columns.features if training.kind == TABLE else (),
+        training.taxonomy,
+    )
     columns = columns_of(values).after(dataclasses.replace(training.columns, features=features))
-    columns = columns.within(taxonomy.hierarchy if taxonomy else None)
-    [corpus] = _known([read_corpus(values.test, columns)], taxonomy, values)
+    corpus = read_corpus(values.test, columns.within(taxonomy))
+    [corpus] = _known([corpus], taxonomy, values)
     return corpus
 
 
-def labelled_pieces(
-    files: Sequence[str], values: flags.FlagValues, size: int
-) -> tuple[Iterator[Corpus], Taxonomy | None]:
-    """`labelled_rows`, about so many characters at a time."""
+def labelled_stream(files: Sequence[str], values: flags.FlagValues) -> Stream:
+    """Rows with their labels, to be read a piece at a time."""
     if values.dataset:
         raise HierjaxError("a named corpus is read into memory; --stream is for files")
     if not files:
@@ -87,16 +85,16 @@ def labelled_pieces(
     for path in files:  # now, and not after hours with the files before it
         check_streamable(path)
     given = given_taxonomy(values)
-    columns = columns_of(values).within(given.hierarchy if given else None)
+    columns = columns_of(values).within(given)
 
     def pieces() -> Iterator[Corpus]:
         empty = Occurrences()
-        for piece in read_pieces(files, columns, size):
+        for piece in read_pieces(files, columns, PIECE):
             empty.add([piece.places[row] for row in piece.empty_rows()])
             yield piece
         _warn_of_empty_rows(empty, piece.is_text)
 
-    return _known(pieces(), given, values), given
+    return Stream(_known(pieces(), given, values), given, values.model)
 
 
 def _known(
@@ -106,65 +104,60 @@ def _known(
         return iter(pieces)
     lookup = Lookup(taxonomy.hierarchy, taxonomy.aliases)
     separator = separator_of(values) or "colon"
-    return only_known(pieces, lambda label: lookup.find(label, separator))
-
-
-def prepared(corpus: Corpus, taxonomy: Taxonomy | None, values: flags.FlagValues) -> Prepared:
-    """The corpus as training data."""
-    rows = corpus.inputs, corpus.labels, corpus.places
-    data = prepare(*rows, taxonomy, separator_of(values), **feature_options(values))
-    return dataclasses.replace(data, columns=corpus.columns)
+    return _only_known(pieces, lambda label: lookup.find(label, separator))
 
 
 def rows_for(
-    model: Model, files: Sequence[str], values: flags.FlagValues, *, labels: bool, test: bool = True
+    classifier: Classifier,
+    files: Sequence[str],
+    values: flags.FlagValues,
+    *,
+    labels: bool,
+    test: bool = True,
 ) -> Corpus:
     """Rows to apply a model to, by default from the columns that it was trained on."""
     asked = columns_of(values)
-    columns = dataclasses.replace(model._columns_for(asked), need_labels=labels)
+    columns = dataclasses.replace(classifier.columns_for(asked), need_labels=labels)
     if asked.labels:  # Other columns need not have the form of the earlier ones.
         columns = dataclasses.replace(columns, label_form=asked.label_form)
-    corpus, space = _read(files, values, columns, test)[0], model._parts.labels
-    if space.given and values.skip_unknown_labels:
-        [corpus] = only_known([corpus], space.find)
-    return fitted_to(model._parts.pipeline, corpus)
+    corpus = _read(files, values, columns, test)
+    if classifier.labels.given and values.skip_unknown_labels:
+        [corpus] = _only_known([corpus], classifier.labels.find)
+    return matched_to(classifier.featurizer, corpus)
 
 
-def fitted_to(pipeline: Pipeline, corpus: Corpus) -> Corpus:
-    """Matches a table's columns, and gives LIBSVM rows, which state no width, that of training."""
-    encoder = pipeline.encoder
-    if isinstance(encoder, TableEncoder) and corpus.kind == "a table":
-        return dataclasses.replace(corpus, inputs=encoder.matched(corpus.inputs))
-    kind = "texts" if pipeline.takes_text else "a table" if pipeline.table_columns else "features"
-    if corpus.kind != kind:
+def matched_to(featurizer: Featurizer, corpus: Corpus) -> Corpus:
+    """The corpus, if it is of training's kind. LIBSVM rows state no width, and get training's."""
+    kind, width = featurizer.input_kind, featurizer.input_width
+    if corpus.kind != kind and (corpus.kind != TABLE or kind == TEXTS):
         raise HierjaxError(f"{corpus.places[0]}: found {corpus.kind}, but training had {kind}")
-    if isinstance(encoder, UsedColumns | TableEncoder):
-        if unseen := np.count_nonzero(corpus.inputs.indices >= encoder.width):
+    if corpus.kind == FEATURES and width is not None:
+        if unseen := np.count_nonzero(corpus.inputs.indices >= width):
             warn(f"ignored {counted(int(unseen), 'value')} with an index beyond those of training")
-        corpus.inputs.resize(len(corpus), encoder.width)
+        corpus.inputs.resize(len(corpus), width)
     return corpus
 
 
 def _read(
     files: Sequence[str], values: flags.FlagValues, columns: Columns, test: bool | None
-) -> tuple[Corpus, Taxonomy | None]:
+) -> Corpus:
     if not files and not values.dataset and _is_input_redirected():
         files = ["-"]
     if bool(files) == bool(values.dataset):
         raise HierjaxError(
             "name either one or more files, with - for standard input, or a corpus with --dataset"
         )
-    taxonomy = None
     if files:
         corpus = read_corpus(files, columns)
     else:
         corpus, taxonomy = load_dataset(values.dataset, values.data_dir)
+        corpus = dataclasses.replace(corpus, taxonomy=taxonomy)
         if test is not None:
             corpus = corpus.take(np.flatnonzero(corpus.test == test))
     empty = Occurrences()
     empty.add([corpus.places[row] for row in corpus.empty_rows()])
     _warn_of_empty_rows(empty, corpus.is_text)
-    return corpus, taxonomy
+    return corpus
 
 
 def _is_input_redirected() -> bool:
@@ -181,8 +174,8 @@ def _warn_of_empty_rows(empty: Occurrences, is_text: bool) -> None:
         warn(f"{counted(empty.count, 'row')} without {lacking}, the first at {empty.first}")
 
 
-def only_known(pieces: Iterable[Corpus], find: Callable[[Hashable], set[int]]) -> Iterator[Corpus]:
-    """The same rows without those labels. One warning after the last piece names them."""
+def _only_known(pieces: Iterable[Corpus], find: Callable[[Hashable], set[int]]) -> Iterator[Corpus]:
+    """The rows without the labels that `find` lacks. A warning after the last piece names all."""
     find = functools.cache(find)
     rows, unknown = Occurrences(), dict[Hashable, None]()
     for piece in pieces:

@@ -1,6 +1,5 @@
 """Train a model on labelled rows, and save it."""
 
-import dataclasses
 import functools
 import time
 from collections.abc import Iterator, Sequence
@@ -9,31 +8,41 @@ from typing import Any
 
 from absl import flags
 
-from hierjax.classifier.recipes import AUTO, canonical, outline
+from hierjax.classifier.recipes import AUTO, abstract_learner, canonical
 from hierjax.cli import distributed
 from hierjax.cli.flags import (
+    CHECKPOINT,
+    DEVICES,
     FEATURES,
     LABELS,
     PROCESSES,
-    RUNNING,
     SOURCE,
     TRAINING,
     feature_options,
     model_path,
     training_options,
 )
-from hierjax.cli.output import print_json, printable
-from hierjax.cli.sources import labelled_pieces, labelled_rows, prepared, separator_of
+from hierjax.cli.output import print_json, printable, say_waiting
+from hierjax.cli.sources import labelled_rows, labelled_stream
 from hierjax.cli.targets import check_model_target
 from hierjax.errors import HierjaxError, counted
-from hierjax.model import memory, streaming
-from hierjax.model.checkpoint import Checkpoints
-from hierjax.model.course import Running
-from hierjax.model.model import Model
-from hierjax.model.training import train_parts
+from hierjax.io.writing import locked
+from hierjax.model.train import train
+from hierjax.training import memory, stream
+from hierjax.training.checkpoint import CheckpointFile
 
 USAGE = "FILE... --model=M"
-FLAGS = ("model", "stream", *SOURCE, *LABELS, *TRAINING, *FEATURES, *RUNNING, *PROCESSES)
+FLAGS = (
+    "model",
+    "stream",
+    *SOURCE,
+    *LABELS,
+    *TRAINING,
+    *FEATURES,
+    *DEVICES,
+    *CHECKPOINT,
+    *PROCESSES,
+)
 FORMATS = ("text", "json")
 
 _CHOICES = {
@@ -51,32 +60,31 @@ def run(files: Sequence[str], values: flags.FlagValues) -> None:
         check_model_target(path, [*files, values.hierarchy])
     if len(values.learner) > 1:
         raise HierjaxError("train takes one --learner; compare takes several")
-    name = canonical(values.learner[0]) if values.learner else None
-    running = _running(name, values, are_several)
-    work = functools.partial(_train, files, values, name, running)
+    default = stream.DEFAULT_LEARNER if values.stream else AUTO
+    name = canonical(values.learner[0]) if values.learner else default
+    if are_several and (name == AUTO or values.stream or values.shard == "none"):
+        raise HierjaxError(
+            "several processes need a named learner, such as --learner=hm3, and neither --stream "
+            "nor --shard=none"
+        )
+    work = functools.partial(_train, files, values, name, _checkpoint(name, values))
     if are_several:
         distributed.run_as_one_of_several(work, values, _checkpoint_path(values))
     else:
         work()
 
 
-def _running(name: str | None, values: flags.FlagValues, are_several: bool) -> Running:
-    is_auto = name == AUTO or (name is None and not values.stream)
-    if are_several and (is_auto or values.stream or values.shard == "none"):
-        raise HierjaxError(
-            "several processes need a named learner, such as --learner=hm3, and neither --stream "
-            "nor --shard=none"
-        )
+def _checkpoint(name: str, values: flags.FlagValues) -> CheckpointFile | None:
+    """A named learner always has one. Asked of auto, it is passed on to be refused."""
     if not values.checkpoint_seconds >= 0:
         raise HierjaxError(
             f"--checkpoint_seconds is {values.checkpoint_seconds}, but must be 0 or more"
         )
     if Path(_checkpoint_path(values)).resolve() == Path(values.model).resolve():
         raise HierjaxError("--checkpoint must be another file than --model")
-    checkpoints = Checkpoints(_checkpoint_path(values), values.checkpoint_seconds)
-    is_asked = values["checkpoint"].present or values["checkpoint_seconds"].present
-    keeps = is_asked or not is_auto
-    return Running(values.block_size, values.shard, values.rounds, checkpoints if keeps else None)
+    if name == AUTO and not any(values[flag].present for flag in CHECKPOINT):
+        return None
+    return CheckpointFile(_checkpoint_path(values), values.checkpoint_seconds)
 
 
 def _checkpoint_path(values: flags.FlagValues) -> str:
@@ -84,36 +92,34 @@ def _checkpoint_path(values: flags.FlagValues) -> str:
 
 
 def _train(
-    files: Sequence[str], values: flags.FlagValues, name: str | None, running: Running
+    files: Sequence[str], values: flags.FlagValues, name: str, checkpoint: CheckpointFile | None
 ) -> None:
     started, path = time.perf_counter(), values.model
+    options = training_options(values) | feature_options(values)
+    options |= {flag: values[flag].value for flag in (*DEVICES, "path_separator", "codes")}
     # Only now, since JAX must not start before the processes have met.
-    if name and not running.shard and distributed.are_several(values):
-        shard = "nodes" if outline(name).touches else "examples"
-        running = dataclasses.replace(running, shard=shard)
-    options: dict[str, Any] = training_options(values) | {"running": running}
+    if not values.shard and distributed.are_several(values):
+        options["shard"] = "nodes" if abstract_learner(name).touches else "examples"
+    rows: Any
     if values.stream:
-        source = *labelled_pieces(files, values, streaming.PIECE), separator_of(values)
-        parts = streaming.train_streamed(
-            *source, feature_options(values), name, beside=path, **options
-        )
+        rows = labelled_stream(files, values)
     else:
         memory.check_files(files)
-        data = prepared(*labelled_rows(files, values, test=False), values)
-        parts = train_parts(data, name, **options)
+        rows = labelled_rows(files, values, test=False)
+    model = train(rows, learner=name, checkpoint=checkpoint, **options)
     if values.process_id:
         return
-    model = Model(parts)
-    model.save(path)
-    if running.checkpoints:
-        running.checkpoints.remove()
-    sizes = {"nodes": len(model.hierarchy), "features": parts.pipeline.features}
+    with locked(path, functools.partial(say_waiting, path)):  # An update would undo the save.
+        model.save(path)
+    if checkpoint:
+        checkpoint.remove()
+    sizes = {"nodes": len(model.hierarchy), "features": model.classifier.feature_count}
     facts: dict[str, Any] = model.settings | sizes | {"seconds": time.perf_counter() - started}
     if values.format == "json":
         print_json(facts)
     else:
         print(*_summary(facts), sep="\n")
-        if values.stream and name is None:
+        if values.stream and not values.learner:
             print(
                 f"With --stream the default learner is {facts['learner']}; --learner names another."
             )

@@ -1,5 +1,6 @@
 """Teach a saved model further labelled rows, without the earlier ones."""
 
+import functools
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -7,10 +8,11 @@ from typing import Any
 from absl import flags
 
 from hierjax.cli.flags import LABEL_CELLS, SOURCE, model_path
-from hierjax.cli.output import print_json
+from hierjax.cli.output import print_json, say_waiting
 from hierjax.cli.sources import rows_for
 from hierjax.cli.targets import check_model_target
 from hierjax.errors import counted, one_line
+from hierjax.io.writing import locked
 from hierjax.model.model import load
 
 USAGE = "FILE... --model=M [--output=N]"
@@ -21,15 +23,17 @@ FORMATS = ("text", "json")
 def run(files: Sequence[str], values: flags.FlagValues) -> None:
     """Of a named corpus, only the training rows are used."""
     started, path = time.perf_counter(), values.output or model_path(values)
-    model = load(model_path(values))
+    source = model_path(values)
     check_model_target(path, files)
-    corpus = rows_for(model, files, values, labels=True, test=False)
-    nodes, features = len(model.hierarchy), model._parts.pipeline.features
-    model._update(corpus.inputs, corpus.labels, corpus.places, None).save(path)
+    with locked(path, functools.partial(say_waiting, path)):  # from reading until writing
+        model = load(source)
+        nodes, features = len(model.hierarchy), model.classifier.feature_count
+        corpus = rows_for(model.classifier, files, values, labels=True, test=False)
+        model.update(corpus).save(path)
     facts: dict[str, Any] = model.settings | {
         "new_rows": len(corpus),
         "new_nodes": len(model.hierarchy) - nodes,
-        "new_features": model._parts.pipeline.features - features,
+        "new_features": model.classifier.feature_count - features,
         "seconds": time.perf_counter() - started,
     }
     if values.format == "json":

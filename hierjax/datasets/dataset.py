@@ -9,10 +9,10 @@ import scipy.sparse
 
 from hierjax.errors import HierjaxError, check_choice
 from hierjax.features.table import moments, row_blocks, unit_scale
+from hierjax.hierarchy.indicators import dense
 from hierjax.hierarchy.named import Hierarchy
-from hierjax.hierarchy.row_blocks import dense
 from hierjax.io.corpus import Corpus
-from hierjax.labels.space import Taxonomy, learn_labels
+from hierjax.labels.space import Taxonomy, fit_labels
 
 
 class _DenseOnDemand:
@@ -66,14 +66,14 @@ class Dataset:
 def as_dataset(corpus: Corpus, taxonomy: Taxonomy | None) -> Dataset:
     """Splits a named corpus and encodes its labels."""
     assert corpus.test is not None
-    space = learn_labels(corpus.labels, corpus.places, taxonomy)
+    space = fit_labels(corpus.labels, corpus.places, taxonomy)
     train, test = (corpus.take(np.flatnonzero(side)) for side in (~corpus.test, corpus.test))
     return Dataset(
         hierarchy=space.hierarchy,
         train_inputs=train.inputs,
-        train_y=space.sparse(train.labels, train.places),
+        train_y=space.encode_sparse(train.labels, train.places),
         test_inputs=test.inputs,
-        test_y=space.sparse(test.labels, test.places),
+        test_y=space.encode_sparse(test.labels, test.places),
     )
 
 

@@ -1,10 +1,15 @@
-"""Training rows in chunks, for when there are too many to hold their labels dense."""
+"""Training a chunk of rows at a time: for a stream, or labels too many to hold dense.
+
+Labels stay sparse. Between its turns, a chunk's memory is kept as its differences from the first
+memory: a bit for each cell, and the values of those that differ. For H-M³ these are the marginals
+that differ from the truth.
+"""
 
 import dataclasses
 import functools
 import math
-from collections.abc import Iterator, MutableMapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, MutableMapping
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -13,15 +18,17 @@ import scipy.sparse
 
 from hierjax import xla
 from hierjax.engine.blocks import path_of
-from hierjax.engine.epochs import Run, check_alike, gap_report
+from hierjax.engine.epochs import HostRun, check_alike, gap_report
 from hierjax.engine.inputs import as_examples, filled_up, in_room
 from hierjax.engine.learner import Learner
 from hierjax.engine.plans import Job
-from hierjax.engine.rows import Rows
+from hierjax.engine.rows import Report, Rows
 from hierjax.engine.state import State
 from hierjax.errors import HierjaxError
 
 _CELLS, _MOST_ROWS = 1 << 22, 8192
+
+Memories = MutableMapping[int, list[np.ndarray]]
 
 
 class Chunk(NamedTuple):
@@ -33,19 +40,29 @@ class Chunk(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Chunked:
-    """Training rows in chunks.
+class Chunks:
+    """Training rows in chunks, which `fit` takes in place of x, y and the weights.
 
     Attributes:
-        chunks: they may be made or read whenever they are asked for.
-        rows, entries: the most rows, and the most non-zeros of x, that any has.
-        shelf: where each chunk's memory is kept. It may be on disk.
+        count, rows: the number of chunks, and of the rows in all.
+        read: from a chunk's number to the chunk. It is called anew in each epoch.
+        most_rows, most_entries: the most rows, and the most non-zeros of x, that any chunk has.
+        memories: where the learner's memory for each chunk is kept. It may be on disk.
     """
 
-    chunks: Sequence[Chunk]
+    count: int
     rows: int
-    entries: int
-    shelf: MutableMapping[int, list[np.ndarray]]
+    read: Callable[[int], Chunk]
+    most_rows: int
+    most_entries: int
+    memories: Memories
+
+    def __iter__(self) -> Iterator[Chunk]:
+        return map(self.read, range(self.count))
+
+    def with_first(self, first: Chunk) -> Self:
+        """The same chunks, with this one in place of the first."""
+        return dataclasses.replace(self, read=lambda at: self.read(at) if at else first)
 
 
 def chunk_rows(nodes: int) -> int:
@@ -53,122 +70,115 @@ def chunk_rows(nodes: int) -> int:
     return int(np.clip(_CELLS // nodes, 16, _MOST_ROWS))
 
 
-class Dealt(Sequence[Chunk]):
-    """Rows in memory as chunks: in their order, or with `shuffle` mixed, always in the same way."""
+def split_into_chunks(job: Job, shuffle: bool, memories: Memories) -> Chunks:
+    """Splits rows in memory into chunks of nearly equal size. A shuffle is always the same one."""
+    x, weights = job.x.on_host(), np.asarray(job.weights)
+    count = len(weights)
+    order = np.random.RandomState(0).permutation(count) if shuffle else np.arange(count)
+    parts = np.array_split(order, math.ceil(count / chunk_rows(job.learner.width)))
 
-    def __init__(self, job: Job, *, shuffle: bool) -> None:
-        self._x, self._y, self._weights = job.x.on_host(), job.y, np.asarray(job.weights)
-        rows = len(self._weights)
-        order = np.random.RandomState(0).permutation(rows) if shuffle else np.arange(rows)
-        self._rows = np.array_split(order, math.ceil(rows / chunk_rows(job.learner.width)))
+    def read(at: int) -> Chunk:
+        return Chunk(x[parts[at]], scipy.sparse.csr_array(job.y[parts[at]]), weights[parts[at]])
 
-    def __len__(self) -> int:
-        return len(self._rows)
-
-    def __getitem__(self, at: Any) -> Any:
-        rows = self._rows[at]
-        return Chunk(self._x[rows], scipy.sparse.csr_array(self._y[rows]), self._weights[rows])
-
-    def chunked(self, shelf: MutableMapping[int, list[np.ndarray]]) -> Chunked:
-        """With their sizes."""
-        lengths = np.diff(self._x.indptr) if scipy.sparse.issparse(self._x) else None
-        entries = 0 if lengths is None else max(lengths[rows].sum() for rows in self._rows)
-        return Chunked(self, len(self._rows[0]), int(entries), shelf)
+    lengths = np.diff(x.indptr) if scipy.sparse.issparse(x) else np.zeros(count, int)
+    entries = max(lengths[rows].sum() for rows in parts)
+    return Chunks(len(parts), count, read, len(parts[0]), int(entries), memories)
 
 
-class ChunkedRun(Run):
-    """With a key, each epoch shuffles the chunks, and the rows within each."""
+class ChunkedRun(HostRun):
+    """One chunk at a time is on the device. With a key, each epoch shuffles chunks and rows."""
 
     def __init__(
         self,
         learner: Learner,
-        data: Chunked,
         block_size: int,
+        chunks: Chunks,
+        earlier: State | None,
         key: jax.Array | None,
         tol: Any,
         average: bool,
-        earlier: State | None = None,
     ) -> None:
-        super().__init__(learner, key, tol)
+        super().__init__(learner, tol)
         if learner.step is None:
             raise HierjaxError("a learner that solves for its weights needs all rows at once")
-        self._learner, self._data, self._block_size = learner, data, block_size
-        self.layout = ("chunks", len(data.chunks), data.rows)
-        survey = functools.reduce(_either, (_survey(self._path(at)) for at in self._numbers))
-        shape = data.chunks[0].x.shape[1], xla.padded(learner.width)
-        moments = jnp.zeros(shape, jnp.float32) if average else None
-        zero = functools.partial(jnp.zeros, (), jnp.int32)
-        self._state = State(
-            jnp.zeros(shape, jnp.float32), moments, None, survey, None, zero(), zero()
-        )
-        if earlier is not None:
-            self._go_on_from(earlier)
+        self._learner, self._block_size, self._chunks = learner, block_size, chunks
+        self._earlier, self._key, self._average = earlier, key, average
+        self.layout = ("chunks", chunks.count, chunks.most_rows)
 
-    def advance(self) -> dict[str, Any]:
+    def first_state(self) -> State:
+        survey = functools.reduce(_either, (_survey(self._path(at)) for at in self._numbers))
+        shape = self._chunks.read(0).x.shape[1], xla.padded(self._learner.width)
+        moments = jnp.zeros(shape, jnp.float32) if self._average else None
+        steps, epochs = jnp.zeros((), jnp.int32), jnp.zeros((), jnp.int32)
+        fresh = State(jnp.zeros(shape, jnp.float32), moments, None, survey, None, steps, epochs)
+        return fresh if self._earlier is None else self._resumed(fresh, self._earlier)
+
+    def epoch(self, state: State) -> tuple[State, Report]:
         order, keys = np.array(self._numbers), [None] * len(self._numbers)
         if self._key is not None:
-            key, *keys = jax.random.split(
-                jax.random.fold_in(self._key, self._state.epochs), len(order) + 1
-            )
+            epoch_key = jax.random.fold_in(self._key, state.epochs)
+            key, *keys = jax.random.split(epoch_key, len(order) + 1)
             order = np.asarray(xla.shuffled(key, len(order)))
         sums = np.zeros(3)
         for at in order.tolist():
             path = self._path(at)
-            state, memory, figures = _train(path, self._state, self._unpacked(at, path), keys[at])
-            self._state, self._data.shelf[at] = state, _packed(memory)
+            state, memory, figures = _train(path, state, self._unpacked(at, path), keys[at])
+            self._chunks.memories[at] = _packed(memory)
             sums += np.asarray(figures)
-        self._state = dataclasses.replace(self._state, epochs=self._state.epochs + 1)
+        state = dataclasses.replace(state, epochs=state.epochs + 1)
         report: dict[str, Any] = {"loss": sums[0] / (sums[1] or 1), "updates": sums[2]}
-        if "gap" in self.names:
-            terms = [np.asarray(self._with(_objectives, at), float) for at in self._numbers]
-            report |= gap_report(*np.sum(terms, axis=0))
-        return report
+        if "gap" in self.figure_names:
+            terms = [self._on_chunk(_objectives, state, at) for at in self._numbers]
+            report |= gap_report(*np.sum(np.asarray(terms, float), axis=0))
+        return state, report
 
-    def state(self, *, memory: bool = True) -> State:
-        shelf = dict(self._data.shelf) if memory else None
-        return dataclasses.replace(self._state, memory=shelf, form="chunks")
+    def joined(self, state: State) -> State:
+        """The memories stay with the chunks, since those of a stream may not fit in memory."""
+        return dataclasses.replace(state, form="chunks")
 
-    def arrays(self) -> Iterator[np.ndarray]:
-        yield from map(np.asarray, jax.tree.leaves(self._state))
+    def to_arrays(self, state: State) -> Iterator[np.ndarray]:
+        yield from map(np.asarray, jax.tree.leaves(state))
         for at in self._numbers:
-            yield from self._data.shelf[at]
+            yield from self._chunks.memories.get(at, ())
 
-    def restore(self, arrays: Iterator[np.ndarray]) -> None:
-        self._state = jax.tree.map(lambda _: jnp.array(next(arrays)), self._state)
+    def from_arrays(self, first: State, arrays: Iterator[np.ndarray]) -> State:
+        state = jax.tree.map(lambda _: jnp.array(next(arrays)), first)
         count = 2 * len(jax.tree.leaves(_memory_shapes(self._path(0))))
         for at in self._numbers:
-            self._data.shelf[at] = [next(arrays) for _ in range(count)]
+            self._chunks.memories[at] = [next(arrays) for _ in range(count)]
+        return state
 
-    def _go_on_from(self, earlier: State) -> None:
+    def _resumed(self, fresh: State, earlier: State) -> State:
         state = dataclasses.replace(earlier, memory=None, problem=None, form="rows")
         if earlier.form == "weights":
-            state = dataclasses.replace(state, moments=self._state.moments)
-        check_alike(self._state, state)
-        state = dataclasses.replace(state, survey=_either(state.survey, self._state.survey))
-        self._state = jax.tree.map(jnp.array, state)  # a copy, since epochs overwrite it
+            state = dataclasses.replace(state, moments=fresh.moments)
+        check_alike(fresh, state)
+        state = dataclasses.replace(state, survey=_either(state.survey, fresh.survey))
+        state = jax.tree.map(jnp.array, state)  # a copy, since epochs overwrite it
         if earlier.form == "chunks" and self._learner.dual is not None:
-            self._state = dataclasses.replace(self._state, weights=0 * self._state.weights)
+            state = dataclasses.replace(state, weights=0 * state.weights)
             for at in self._numbers:
-                self._state = self._with(_add_coefficients, at)
+                state = self._on_chunk(_add_coefficients, state, at)
+        return state
 
     @property
     def _numbers(self) -> range:
-        return range(len(self._data.chunks))
+        return range(self._chunks.count)
 
-    def _with(self, function: Any, at: int) -> Any:
+    def _on_chunk(self, function: Any, state: State, at: int) -> Any:
         path = self._path(at)
-        return jax.block_until_ready(function(path, self._state, self._unpacked(at, path)))
+        return jax.block_until_ready(function(path, state, self._unpacked(at, path)))
 
     def _path(self, at: int) -> Rows:
-        (x, y, weights), rows = self._data.chunks[at], self._data.rows
-        x = in_room(x, rows, self._data.entries)
+        (x, y, weights), rows = self._chunks.read(at), self._chunks.most_rows
+        x = in_room(x, rows, self._chunks.most_entries)
         x = x if self._block_size == 1 else x.in_blocks()
         examples = as_examples(self._learner, x, *(filled_up(part, rows) for part in (y, weights)))
         return path_of(self._learner, x, examples, self._block_size)
 
     def _unpacked(self, at: int, path: Rows) -> list[tuple[np.ndarray, np.ndarray]]:
         """For each leaf of a chunk's memory: where it differs from the first, and its values."""
-        packed, leaves = self._data.shelf.get(at), []
+        packed, leaves = self._chunks.memories.get(at), []
         for number, leaf in enumerate(jax.tree.leaves(_memory_shapes(path))):
             differs, values = np.zeros(leaf.shape, bool), np.zeros(leaf.shape, leaf.dtype)
             if packed:

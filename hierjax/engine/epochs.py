@@ -1,10 +1,14 @@
-"""On any path: the state to start from, one epoch, and when to stop."""
+"""The loop over epochs, which every fit goes through.
+
+A `Run` knows how to start and how to make one epoch: inside one compiled program, from the host on
+one or more devices, or a chunk at a time (see `chunks.py`). `run_epochs` knows when to stop.
+"""
 
 import abc
 import dataclasses
 import functools
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
@@ -18,6 +22,230 @@ from hierjax.engine.rows import Report, Rows
 from hierjax.engine.solvers import Descent
 from hierjax.engine.state import Params, State
 from hierjax.errors import HierjaxError
+
+
+class Run(abc.ABC):
+    """One way to go through the epochs of a fit.
+
+    Attributes:
+        figure_names: what each epoch reports. The first is the figure that `tol` applies to.
+    """
+
+    def __init__(self, learner: Learner, tol: Any) -> None:
+        self.tol, self.figure_names = tol, figure_names(learner, tol)
+
+    @abc.abstractmethod
+    def first_state(self) -> State:
+        """The state before the first epoch."""
+
+    @abc.abstractmethod
+    def epoch(self, state: State) -> tuple[State, Report]:
+        """The state after one more epoch, and its figures. It may overwrite the earlier state."""
+
+    def joined(self, state: State) -> State:
+        """The state in one piece, where the run keeps it spread over devices or chunks."""
+        return state
+
+
+class HostRun(Run):
+    """A run that returns to Python after each epoch, and so can be saved and restored.
+
+    With several processes, all must make the same calls.
+
+    Attributes:
+        layout: what the arrays of its state depend on, beside the learner and its rows.
+    """
+
+    layout: tuple[Any, ...]
+
+    @abc.abstractmethod
+    def to_arrays(self, state: State) -> Iterator[np.ndarray]:
+        """Everything that epochs change, exactly."""
+
+    @abc.abstractmethod
+    def from_arrays(self, first: State, arrays: Iterator[np.ndarray]) -> State:
+        """The inverse of `to_arrays`, for a run that was started in the same way."""
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False)
+class Progress:
+    """How far a fit has come. `fit` hands one to `on_epoch` after each epoch.
+
+    Attributes:
+        epoch: how many epochs have run.
+        converged: whether the last one reached `tol`.
+        history: as in `Result`, with NaN for the epochs to come.
+    """
+
+    run: Any = dataclasses.field(metadata={"static": True})
+    most_epochs: int = dataclasses.field(metadata={"static": True})
+    state: State
+    history: dict[str, Any]
+    epoch: Any
+    converged: Any
+
+    @property
+    def figures(self) -> dict[str, float]:
+        """The last epoch's entries in the history, led by the one that `tol` applies to."""
+        return {name: float(self.history[name][self.epoch - 1]) for name in self.run.figure_names}
+
+    @property
+    def params(self) -> Params:
+        """A copy of the parameters so far, for `scores` and `predict`."""
+        return jax.tree.map(jnp.array, params_of(self.run.joined(self.state)))
+
+    def is_unfinished(self) -> Any:
+        """Whether another epoch will follow."""
+        return (self.epoch < self.most_epochs) & ~self.converged
+
+    def advanced(self) -> Self:
+        """The progress after one more epoch."""
+        state, figures = self.run.epoch(self.state)
+        return self._recorded(state, figures)
+
+    def restored(self, arrays: Iterator[np.ndarray], epoch: int, figure: float) -> Self:
+        """The progress that a checkpoint saved, from the run's arrays and the leading figure."""
+        history = _empty_history(self.run, max(self.most_epochs, epoch))
+        before = dataclasses.replace(self, history=history, epoch=np.int32(epoch - 1))
+        state = self.run.from_arrays(self.state, arrays)
+        return before._recorded(state, dict.fromkeys(self.run.figure_names[:1], figure))
+
+    def _recorded(self, state: State, figures: dict[str, Any]) -> Self:
+        history = dict(self.history)
+        for name in history.keys() & figures.keys():
+            if isinstance(history[name], np.ndarray):
+                history[name][self.epoch] = figures[name]
+            else:
+                history[name] = xla.put(history[name], self.epoch, figures[name])
+        # A gap below 0 is a rounding error, or else means nothing.
+        figure, tol = figures[self.run.figure_names[0]], self.run.tol
+        converged = self.converged | (tol is not None and abs(figure) <= tol)
+        return dataclasses.replace(
+            self, state=state, history=history, epoch=self.epoch + 1, converged=converged
+        )
+
+
+def run_epochs(
+    run: Run,
+    epochs: int,
+    resume: Callable[[Progress], Progress] | None = None,
+    on_epoch: Callable[[Progress], object] | None = None,
+) -> Progress:
+    """Runs at most so many epochs, and fewer if one reaches the run's `tol`."""
+    history = _empty_history(run, epochs)
+    progress = Progress(run, epochs, run.first_state(), history, np.int32(0), np.False_)
+    if resume:
+        progress = resume(progress)
+    if isinstance(run, CompiledRun) and epochs:
+        return run.while_loop(Progress.is_unfinished, Progress.advanced, progress)
+    while progress.is_unfinished():
+        progress = progress.advanced()
+        if on_epoch:
+            on_epoch(progress)
+    return progress
+
+
+def _empty_history(run: Run, epochs: int) -> dict[str, Any]:
+    full = jnp.full if isinstance(run, CompiledRun) else np.full
+    return {name: full(epochs, np.nan, np.float32) for name in run.figure_names}
+
+
+class CompiledRun(Run):
+    """All epochs on one device, inside one compiled program. Only this run can be traced.
+
+    In a sweep over devices, `on_any_device` says whether a flag is true on any of them.
+    """
+
+    def __init__(
+        self,
+        path: Rows,
+        earlier: State | None,
+        key: jax.Array | None,
+        tol: jax.Array | None,
+        average: bool,
+        on_any_device: Callable[[jax.Array], jax.Array] | None = None,
+    ) -> None:
+        super().__init__(path.learner, tol)
+        self._path, self._earlier, self._key, self._average = path, earlier, key, average
+        self._on_any_device = on_any_device
+
+    def first_state(self) -> State:
+        return first_state(self._path, self._earlier, average=self._average)
+
+    def epoch(self, state: State) -> tuple[State, Report]:
+        return next_state(self._path, state, self._key, self.tol)
+
+    def while_loop(self, goes_on: Callable, step: Callable, progress: Progress) -> Progress:
+        """`jax.lax.while_loop`, which keeps the devices of a sweep in step."""
+        if (on_any_device := self._on_any_device) is None:
+            return jax.lax.while_loop(goes_on, step, progress)
+
+        # A device that is done idles through the others' epochs, and so never waits for long.
+        def step_or_idle(now: Progress) -> Progress:
+            return jax.lax.cond(goes_on(now), step, lambda same: same, now)
+
+        body = step if self.tol is None else step_or_idle
+        return jax.lax.while_loop(lambda now: on_any_device(goes_on(now)), body, progress)
+
+
+class DeviceRun(HostRun):
+    """All rows lie on the devices of a plan, and each epoch is one compiled call."""
+
+    def __init__(
+        self, plan: Plan, earlier: State | None, key: jax.Array | None, tol: Any, average: bool
+    ) -> None:
+        super().__init__(plan.job.learner, None if tol is None else np.float32(tol))
+        self.layout = (type(plan).__name__, len(plan.devices))
+        self._plan, self._earlier, self._average = plan, earlier, average
+        self._mesh = devices.mesh_of(plan.devices) if len(plan.devices) > 1 else None
+        self._path = self._placed(plan.path)
+        is_spread = self._mesh is not None
+        raw = np.asarray(jax.random.key_data(key)) if is_spread and key is not None else key
+        self._key_and_tol = self._placed(lambda _: (raw, self.tol))
+
+    def first_state(self) -> State:
+        start = self._earlier and self._placed(functools.partial(self._plan.split, self._earlier))
+        return _first_state(self._mesh, self._average, self._path, start)
+
+    def epoch(self, state: State) -> tuple[State, Report]:
+        state, report = _next_state(self._mesh, self._path, state, *self._key_and_tol)
+        return state, jax.device_get(report) if self._mesh is None else devices.one_share(report)
+
+    def joined(self, state: State) -> State:
+        if self._mesh is not None and self._plan.shares_weights:  # One copy of those will do.
+            common = devices.one_share(dataclasses.replace(state, memory=None))
+            shares = [dataclasses.replace(common, memory=own) for own in self._shares(state.memory)]
+        else:
+            shares = self._shares(state)
+        return jax.device_put(self._plan.joined(shares))
+
+    def to_arrays(self, state: State) -> Iterator[np.ndarray]:
+        return map(np.asarray, jax.tree.leaves(self._shares(state)))
+
+    def from_arrays(self, first: State, arrays: Iterator[np.ndarray]) -> State:
+        structure = jax.tree.structure([first] * len(self._plan.devices))
+        return self._placed(jax.tree.unflatten(structure, [*arrays]).__getitem__)
+
+    def _placed(self, share: Callable[[int], Any]) -> Any:
+        return jax.device_put(share(0)) if self._mesh is None else devices.spread(self._mesh, share)
+
+    def _shares(self, spread: Any) -> list[Any]:
+        return [spread] if self._mesh is None else devices.all_shares(self._mesh, spread)
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1))
+def _first_state(mesh: Any, average: bool, *arguments: Any) -> State:
+    return _on(mesh, functools.partial(first_state, average=average), *arguments)
+
+
+@functools.partial(jax.jit, static_argnums=0, donate_argnums=2)
+def _next_state(mesh: Any, *arguments: Any) -> Any:
+    return _on(mesh, next_state, *arguments)
+
+
+def _on(mesh: Any, function: Any, *arguments: Any) -> Any:
+    return function(*arguments) if mesh is None else devices.on_each(mesh, function, *arguments)
 
 
 def first_state(path: Rows, earlier: State | None, *, average: bool) -> State:
@@ -43,7 +271,7 @@ def first_state(path: Rows, earlier: State | None, *, average: bool) -> State:
 def next_state(
     path: Rows, state: State, key: jax.Array | None, tol: jax.Array | None
 ) -> tuple[State, Report]:
-    """After one more epoch, with the figures that `reported` names."""
+    """The state after one more epoch on this path, and the figures in `figure_names`."""
     learner = path.learner
     start = state.weights[:, : learner.width]
     if isinstance(learner.solve, Descent):
@@ -56,50 +284,13 @@ def next_state(
     else:
         epoch_key = None if key is None else jax.random.fold_in(key, state.epochs)
         state, report = path.train(state, epoch_key)
-        if "gap" in reported(learner, tol):
+        if "gap" in figure_names(learner, tol):
             report |= gap_report(*path.objectives(state))
     return dataclasses.replace(state, epochs=state.epochs + 1), report
 
 
-def run_epochs(
-    path: Rows,
-    earlier: State | None,
-    key: jax.Array | None,
-    tol: jax.Array | None,
-    *,
-    epochs: int,
-    average: bool,
-    on_any_device: Callable[[jax.Array], jax.Array] | None = None,
-) -> tuple[State, Report, jax.Array, jax.Array]:
-    """All epochs as one loop: the state, the history, how many ran, and whether they converged."""
-    names = reported(path.learner, tol)
-
-    def goes_on(carry: Any) -> jax.Array:
-        *_, ran, converged = carry
-        return (ran < epochs) & ~converged
-
-    def advance(carry: Any) -> Any:
-        state, history, ran, converged = carry
-        state, report = next_state(path, state, key, tol)
-        history = {name: xla.put(history[name], ran, report[name]) for name in names}
-        return state, history, ran + 1, converged | has_converged(report[names[0]], tol)
-
-    history = {name: jnp.full(epochs, jnp.nan, jnp.float32) for name in names}
-    carry = (first_state(path, earlier, average=average), history, jnp.int32(0), jnp.bool_(False))
-    if not epochs:
-        return carry
-    if on_any_device is None:
-        return jax.lax.while_loop(goes_on, advance, carry)
-    # A device that is done idles through the others' epochs, and so never waits for long.
-    return jax.lax.while_loop(
-        lambda carry: on_any_device(goes_on(carry)),
-        advance if tol is None else lambda now: jax.lax.cond(goes_on(now), advance, tuple, now),
-        carry,
-    )
-
-
-def reported(learner: Learner, tol: Any) -> tuple[str, ...]:
-    """The names in the history, led by the one that `tol` applies to."""
+def figure_names(learner: Learner, tol: Any) -> tuple[str, ...]:
+    """The names of the figures that an epoch reports, led by the one that `tol` applies to."""
     if isinstance(learner.solve, Descent):
         return ("gap", "primal", "dual")
     if learner.solve is not None:
@@ -107,11 +298,6 @@ def reported(learner: Learner, tol: Any) -> tuple[str, ...]:
     if learner.dual is not None and tol is not None:
         return ("gap", "primal", "dual", "loss", "updates")
     return ("loss", "updates")
-
-
-def has_converged(figure: Any, tol: Any) -> Any:
-    """The stopping rule. A gap below 0 is rounding, or else means nothing."""
-    return tol is not None and abs(figure) <= tol
 
 
 def gap_report(primal: Any, dual: Any) -> Report:
@@ -125,7 +311,7 @@ def params_of(state: State) -> Params:
 
 
 def _resumed(path: Rows, fresh: State, earlier: State) -> State:
-    """A state without a memory is from other rows, and lends only its weights."""
+    """The earlier state, made fit for these rows. One from other rows lends only its weights."""
     learner = path.learner
     survey = jax.tree.map(jnp.logical_or, fresh.survey, earlier.survey)
     if earlier.form == "weights":
@@ -168,92 +354,3 @@ def _mean_weights(state: State) -> jax.Array:
     """The mean of w_1 = 0, ..., w_{T+1}, which is w_{T+1} - Σ t Δ_t / (T + 1)."""
     assert state.moments is not None
     return state.weights - state.moments / (state.steps + 1)
-
-
-class Run(abc.ABC):
-    """A fit under way. With several processes, all must make the same calls.
-
-    Attributes:
-        names: of the figures of an epoch, led by the one that `tol` applies to.
-        layout: what `arrays` depend on, beside the learner and its rows.
-    """
-
-    layout: tuple[Any, ...]
-
-    def __init__(self, learner: Learner, key: jax.Array | None, tol: Any) -> None:
-        self.names = reported(learner, tol)
-        self._key, self._tol = key, None if tol is None else np.float32(tol)
-
-    @abc.abstractmethod
-    def advance(self) -> dict[str, Any]:
-        """Runs an epoch, and returns the figures in `names`."""
-
-    @abc.abstractmethod
-    def state(self, *, memory: bool = True) -> State:
-        """The state so far, which further epochs may overwrite."""
-
-    @abc.abstractmethod
-    def arrays(self) -> Iterator[np.ndarray]:
-        """All that has changed since the start, exactly."""
-
-    @abc.abstractmethod
-    def restore(self, arrays: Iterator[np.ndarray]) -> None:
-        """Goes on from the `arrays` of a run that was started in the same way."""
-
-    def params(self) -> Params:
-        """Those so far."""
-        return params_of(self.state(memory=False))
-
-
-class PlannedRun(Run):
-    """All rows are on the devices."""
-
-    def __init__(
-        self, plan: Plan, key: jax.Array | None, tol: Any, average: bool, earlier: State | None
-    ) -> None:
-        super().__init__(plan.job.learner, key, tol)
-        self._plan, self.layout = plan, (type(plan).__name__, len(plan.devices))
-        self._mesh = devices.mesh_of(plan.devices) if len(plan.devices) > 1 else None
-        self._path = self._placed(plan.path)
-        if self._mesh is not None and key is not None:
-            self._key = np.asarray(jax.random.key_data(key))  # type: ignore[assignment]
-        self._rest = self._placed(lambda _: (self._key, self._tol))
-        start = None if earlier is None else self._placed(functools.partial(plan.split, earlier))
-        self._state = _first_state(self._mesh, average, self._path, start)
-
-    def advance(self) -> dict[str, Any]:
-        self._state, report = _next_state(self._mesh, self._path, self._state, *self._rest)
-        return jax.device_get(report) if self._mesh is None else devices.one_share(report)
-
-    def state(self, *, memory: bool = True) -> State:
-        state = self._state if memory else dataclasses.replace(self._state, memory=None)
-        if self._mesh is not None and self._plan.shares_weights and not memory:
-            return jax.device_put(devices.one_share(state))
-        return jax.device_put(self._plan.joined(self._shares(state)))
-
-    def arrays(self) -> Iterator[np.ndarray]:
-        return map(np.asarray, jax.tree.leaves(self._shares(self._state)))
-
-    def restore(self, arrays: Iterator[np.ndarray]) -> None:
-        structure = jax.tree.structure([self._state] * len(self._plan.devices))
-        self._state = self._placed(jax.tree.unflatten(structure, [*arrays]).__getitem__)
-
-    def _placed(self, share: Any) -> Any:
-        return jax.device_put(share(0)) if self._mesh is None else devices.spread(self._mesh, share)
-
-    def _shares(self, state: State) -> list[State]:
-        return [state] if self._mesh is None else devices.all_shares(self._mesh, state)
-
-
-@functools.partial(jax.jit, static_argnums=(0, 1))
-def _first_state(mesh: Any, average: bool, *arguments: Any) -> State:
-    return _on(mesh, functools.partial(first_state, average=average), *arguments)
-
-
-@functools.partial(jax.jit, static_argnums=0, donate_argnums=2)
-def _next_state(mesh: Any, *arguments: Any) -> Any:
-    return _on(mesh, next_state, *arguments)
-
-
-def _on(mesh: Any, function: Any, *arguments: Any) -> Any:
-    return function(*arguments) if mesh is None else devices.on_each(mesh, function, *arguments)

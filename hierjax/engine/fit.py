@@ -1,8 +1,9 @@
-"""Training: the arguments, and the way from them to a result."""
+"""`fit`: checks its arguments, chooses how to run, and makes the result."""
 
 import dataclasses
 import functools
 import hashlib
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -12,17 +13,21 @@ from jax.typing import ArrayLike
 
 from hierjax import xla
 from hierjax.engine.blocks import Blocks
-from hierjax.engine.chunks import ChunkedRun, Dealt
+from hierjax.engine.chunks import ChunkedRun, Chunks, split_into_chunks
 from hierjax.engine.devices import across_devices
-from hierjax.engine.epochs import PlannedRun, Run, has_converged, params_of, run_epochs
+from hierjax.engine.epochs import CompiledRun, DeviceRun, Progress, Run, params_of, run_epochs
 from hierjax.engine.learner import Learner
-from hierjax.engine.plans import Job, Plan, as_job, choose_plan, needs_chunks
+from hierjax.engine.plans import Job, Plan, as_job, choose_plan, for_blocks, needs_chunks
 from hierjax.engine.rows import Report, Rows
 from hierjax.engine.state import Result, State
 from hierjax.errors import HierjaxError
 
 MOST_EPOCHS = 1000  # where `tol` alone is given
 _RULE_COST = 100  # A rule takes as long as so many entries of a row.
+
+# Beside a `Result`, the host layer may start a fit from the weights that other rows gave
+# (`State.of_weights`), or from a function that restores a checkpoint.
+Start = Result | State | Callable[[Progress], Progress]
 
 
 def fit(
@@ -35,10 +40,11 @@ def fit(
     weights: ArrayLike | None = None,
     tol: ArrayLike | None = None,
     average: bool | None = None,
-    start: Result | None = None,
+    start: Start | None = None,
     block_size: int | None = None,
     shard: str | None = None,
     rounds: int | None = None,
+    on_epoch: Callable[[Progress], object] | None = None,
 ) -> Result:
     """Trains a learner. Works under `jit`, and under `vmap` over settings, keys and weights.
 
@@ -62,6 +68,8 @@ def fit(
             by "examples", or "none". By default, a large fit whose nodes learn apart goes by nodes
             to this process's CPU devices, which does not change the result.
         rounds: with `shard="examples"`, how often in an epoch the devices exchange their weights.
+        on_epoch: a function to call after each epoch, with an object that has the `epoch` from 1,
+            its `figures` and the `params` so far. It cannot be used under `jit` or `vmap`.
 
     >>> import hierjax
     >>> tree = hierjax.Hierarchy.from_parents([-1, 0, 0])
@@ -71,72 +79,96 @@ def fit(
     >>> tree.decode(hierjax.predict(learner, result.params, x))
     [[1], [2]]
     """
-    _check_kinds(learner, key, tol, start)
     if epochs is None:
         epochs = 1 if tol is None else MOST_EPOCHS
+    _check_arguments(learner, epochs, key, tol, start)
+    resume = start if callable(start) else None
+    earlier = start.state if isinstance(start, Result) else None if callable(start) else start
+    if average is None:
+        average = start.state.moments is not None if isinstance(start, Result) else learner.average
+    epochs, average = int(epochs), bool(average)
+
+    if isinstance(x, Chunks):  # of a stream, which hold the labels and the weights too
+        if shard not in (None, "none") or rounds:
+            raise HierjaxError("a stream is trained on one device, so it cannot be sharded")
+        run: Run = ChunkedRun(*for_blocks(learner, block_size), x, earlier, key, tol, average)
+        return _result(run_epochs(run, epochs, resume, on_epoch))
+
+    job = as_job(learner, x, y, weights, block_size)
+    is_traced = xla.is_traced(learner, job.x, job.y, job.weights, key, tol, earlier)
+    if is_traced and on_epoch:
+        raise HierjaxError("on_epoch cannot be used under jit or vmap")
+    plan = _plan(job, average, earlier, shard, rounds, is_traced)
+    if plan is None:
+        chunks = split_into_chunks(job, key is not None, _chunk_memories(job, key, earlier))
+        run = ChunkedRun(job.learner, job.block_size, chunks, earlier, key, tol, average)
+        result = _result(run_epochs(run, epochs, resume, on_epoch))
+        return _with_state(result, memory=chunks.memories, problem=_chunk_digest(job, key))
+    if len(plan.devices) > 1 or resume or on_epoch:
+        earlier = earlier and dataclasses.replace(earlier, problem=None)
+        run = DeviceRun(plan, earlier, key, tol, average)
+        result = _result(run_epochs(run, epochs, resume, on_epoch))
+    else:
+        tol = None if tol is None else jnp.asarray(tol, jnp.float32)
+        arguments = plan.path(0), earlier and plan.split(earlier, 0), key, tol
+        state, history, ran, converged = _compiled(*arguments, epochs=epochs, average=average)
+        state = plan.joined([state])
+        result = Result(
+            params=params_of(state), state=state, history=history, epochs=ran, converged=converged
+        )
+    problem = dict(learner.settings), job.examples if type(plan) is Plan else None
+    return _with_state(result, problem=learner.dual and problem, form=plan.form)
+
+
+def _result(end: Progress) -> Result:
+    state = end.run.joined(end.state)
+    history, epochs, converged = jax.device_put((end.history, end.epoch, end.converged))
+    params = params_of(state)
+    return Result(params=params, state=state, history=history, epochs=epochs, converged=converged)
+
+
+def _with_state(result: Result, **changes: Any) -> Result:
+    return dataclasses.replace(result, state=dataclasses.replace(result.state, **changes))
+
+
+@functools.partial(jax.jit, static_argnames=("epochs", "average"))
+def _compiled(
+    path: Rows, *arguments: Any, epochs: int, average: bool
+) -> tuple[State, Report, jax.Array, jax.Array]:
+    """All epochs as one program: the state, the history, the epochs run, and if they converged."""
+
+    def train(path: Rows, earlier: Any, key: Any, tol: Any, on_any_device: Any = None) -> Any:
+        end = run_epochs(CompiledRun(path, earlier, key, tol, average, on_any_device), epochs)
+        return end.state, end.history, end.epoch, end.converged
+
+    if isinstance(path, Blocks):  # Matrix products gain from being batched, and row loops do not.
+        return train(path, *arguments)
+    entries = sum(leaf.size for leaf in jax.tree.leaves(path.x)) + _RULE_COST * path.x.shape[0]
+    # A solver's epoch has an unknown number of passes.
+    work = epochs * entries * xla.padded(path.learner.width) if path.learner.step else np.inf
+    return across_devices(train, work)(path, *arguments)
+
+
+def _check_arguments(learner: Any, epochs: Any, key: Any, tol: Any, start: Any) -> None:
+    if not isinstance(learner, Learner):
+        raise HierjaxError(f"learner must be a Learner, such as hm3(tree); got {learner!r}")
     if not isinstance(epochs, int | np.integer) or epochs < 0:
         raise HierjaxError(
             f"epochs must be a whole number, at least 0 and not traced; got {epochs}"
         )
-    if average is None:
-        average = learner.average if start is None else start.state.moments is not None
-    job = as_job(learner, x, y, weights, block_size)
-    earlier = None if start is None else start.state
-    is_traced = xla.is_traced(learner, job.x, job.y, job.weights, key, tol, earlier)
-    plan = _plan(job, bool(average), earlier, shard, rounds, is_traced)
-    if plan is not None and len(plan.devices) == 1:
-        tol = None if tol is None else jnp.asarray(tol, jnp.float32)
-        arguments = plan.path(0), earlier and plan.split(earlier, 0), key, tol
-        state, history, ran, converged = _compiled(
-            *arguments, epochs=int(epochs), average=bool(average)
-        )
-        state = plan.joined([state])
-    else:
-        run = _run(job, plan, key, tol, bool(average), earlier)
-        history, ran, converged = _driven(run, int(epochs), tol)
-        state = run.state()
-    if plan is None:
-        state = dataclasses.replace(state, problem=chunk_digest(job, key))
-    else:
-        problem = dict(learner.settings), job.examples if type(plan) is Plan else None
-        state = dataclasses.replace(state, problem=learner.dual and problem, form=plan.form)
-    params = params_of(state)
-    return Result(params=params, state=state, history=history, epochs=ran, converged=converged)
-
-
-def start_run(
-    job: Job,
-    key: jax.Array | None,
-    tol: float | None,
-    earlier: State | None = None,
-    *,
-    shard: str | None = None,
-    rounds: int | None = None,
-) -> Run:
-    """`fit` without end, for a caller that shows progress and stops when it likes.
-
-    If the form of `earlier` is "weights", they are from other rows. The penalty of a dual learner
-    is then on the distance from those, and its duality gap means nothing.
-    """
-    average = job.learner.average
-    return _run(job, _plan(job, average, earlier, shard, rounds, False), key, tol, average, earlier)
-
-
-def _check_kinds(learner: Any, key: Any, tol: Any, start: Any) -> None:
-    if not isinstance(learner, Learner):
-        raise HierjaxError(f"learner must be a Learner, such as hm3(tree); got {learner!r}")
     if isinstance(key, int):
         raise HierjaxError(f"key must be a JAX key, such as jax.random.key({key})")
     if isinstance(tol, int | float) and not tol >= 0:
         raise HierjaxError(f"tol must be at least 0; got {tol}")
-    if not isinstance(start, Result | None):
+    is_from_host = callable(start) or (isinstance(start, State) and start.form == "weights")
+    if not (isinstance(start, Result | None) or is_from_host):
         raise HierjaxError(f"start must be a whole Result; got {type(start).__name__}")
 
 
 def _plan(
     job: Job, average: bool, earlier: State | None, shard: Any, rounds: Any, is_traced: bool
 ) -> Plan | None:
-    """None stands for chunks."""
+    """How the job is shared between devices, or None if it must go a chunk at a time."""
     if average and job.learner.solve is not None:
         raise HierjaxError("a learner that solves for its weights has no steps to average")
     if average and shard == "examples":
@@ -146,43 +178,12 @@ def _plan(
     may_chunk = plan.form == "rows" and not is_traced and shard in (None, "none")
     chosen = None if may_chunk and form in (None, "chunks") and needs_chunks(job) else plan
     if earlier is not None and earlier.form != "weights":
-        check_start(job, chosen, earlier, average, form)
+        _check_start(job, chosen, earlier, average, form)
     return chosen
 
 
-def _run(job: Job, plan: Plan | None, key: Any, tol: Any, average: bool, earlier: Any) -> Run:
-    if plan is not None:
-        earlier = earlier and dataclasses.replace(earlier, problem=None)
-        return PlannedRun(plan, key, tol, average, earlier)
-    data = Dealt(job, shuffle=key is not None).chunked(chunk_memories(job, key, earlier))
-    return ChunkedRun(job.learner, data, job.block_size, key, tol, average, earlier)
-
-
-def _driven(run: Run, epochs: int, tol: Any) -> tuple[Report, jax.Array, jax.Array]:
-    history = {name: np.full(epochs, np.nan, np.float32) for name in run.names}
-    ran, converged = 0, False
-    while ran < epochs and not converged:
-        for name, value in run.advance().items():
-            history[name][ran] = value
-        ran, converged = ran + 1, has_converged(history[run.names[0]][ran], tol)
-    return jax.device_put((history, np.int32(ran), np.bool_(converged)))
-
-
-@functools.partial(jax.jit, static_argnames=("epochs", "average"))
-def _compiled(path: Rows, *args: Any, **static: Any) -> tuple[State, Report, jax.Array, jax.Array]:
-    train: Any = functools.partial(run_epochs, **static)
-    if isinstance(path, Blocks):  # Matrix products gain from being batched, and row loops do not.
-        return train(path, *args)
-    entries = sum(leaf.size for leaf in jax.tree.leaves(path.x)) + _RULE_COST * path.x.shape[0]
-    # A solver's epoch has an unknown number of passes.
-    work = (
-        static["epochs"] * entries * xla.padded(path.learner.width) if path.learner.step else np.inf
-    )
-    return across_devices(train, work)(path, *args)
-
-
-def check_start(job: Job, plan: Plan | None, earlier: State, average: bool, form: Any) -> None:
-    """Raises unless it fits the job. No plan stands for chunks, and no form for no memory."""
+def _check_start(job: Job, plan: Plan | None, earlier: State, average: bool, form: Any) -> None:
+    """Raises unless the job can go on from this state. `form` is None if it has no memory."""
     if average != (earlier.moments is not None):
         raise HierjaxError("averaging cannot be switched on or off when going on from start")
     if len(earlier.weights) != job.x.shape[1]:
@@ -207,11 +208,11 @@ def check_start(job: Job, plan: Plan | None, earlier: State, average: bool, form
         )
 
 
-def chunk_memories(job: Job, key: jax.Array | None, earlier: State | None) -> dict[int, Any]:
-    """What each chunk had kept, if the job is the one that it was kept for."""
+def _chunk_memories(job: Job, key: jax.Array | None, earlier: State | None) -> dict[int, Any]:
+    """The memory of each chunk in an earlier state, which must be of the same rows and labels."""
     if earlier is None or not earlier.has_memory:
         return {}
-    if not np.array_equal(earlier.problem, chunk_digest(job, key)):
+    if not np.array_equal(earlier.problem, _chunk_digest(job, key)):
         raise HierjaxError(
             "start keeps its memory as differences from the labels, so it needs the same learner, "
             "rows and labels, and a key if it had one"
@@ -219,8 +220,8 @@ def chunk_memories(job: Job, key: jax.Array | None, earlier: State | None) -> di
     return dict(earlier.memory)
 
 
-def chunk_digest(job: Job, key: jax.Array | None) -> np.ndarray:
-    """Of all that gives a chunk's memory its meaning."""
+def _chunk_digest(job: Job, key: jax.Array | None) -> np.ndarray:
+    """A digest of all that the memory of a chunk depends on."""
     facts = job.y.shape, key is None, job.learner.width, job.learner.init_memory.__qualname__
     cells = np.sort(np.ravel_multi_index(job.y.nonzero(), job.y.shape))
     return np.frombuffer(hashlib.sha256(repr(facts).encode() + cells.tobytes()).digest(), np.uint8)

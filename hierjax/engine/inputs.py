@@ -16,9 +16,8 @@ from hierjax.engine.learner import Example, Learner
 from hierjax.engine.storage import DenseRows, Features, SparseRows
 from hierjax.errors import HierjaxError, check_shape
 from hierjax.hierarchy.graph import Graph
-from hierjax.hierarchy.indicators import sparse_closure, switched_on
+from hierjax.hierarchy.indicators import dense, sparse_closure, switched_on
 from hierjax.hierarchy.passes import closed_and_specific
-from hierjax.hierarchy.row_blocks import dense
 from hierjax.xla import Array
 
 LARGEST_VALUE = 1e14  # so that a row's squared norm fits float32

@@ -42,7 +42,11 @@ class State:
 
     @classmethod
     def of_weights(cls, params: Params, steps: int) -> "State":
-        """A start from the weights that other rows gave, whose form is "weights"."""
+        """A start from the weights that other rows gave in so many steps. Its form is "weights".
+
+        The penalty of a dual learner is then on the distance from those weights, and its duality
+        gap means nothing.
+        """
         counts = jnp.int32(steps), jnp.int32(0)
         return cls(params.weights, None, None, params.survey, None, *counts, "weights")
 

@@ -10,7 +10,9 @@ import numpy as np
 
 from hierjax.engine.inputs import LARGEST_VALUE
 from hierjax.errors import HierjaxError, counted, listing, warn
-from hierjax.hierarchy.row_blocks import dense
+from hierjax.features.featurizer import Choose, Featurizer
+from hierjax.hierarchy.indicators import dense
+from hierjax.io.corpus import FEATURES, TABLE
 from hierjax.io.frame import Frame
 from hierjax.labels.paths import normal
 
@@ -21,11 +23,11 @@ _INDICATOR_VARIANCE = 0.25
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class TableEncoder:
+class TableColumns(Featurizer):
     """Each of d features is a numeric column, or one value of a categorical column.
 
     Attributes:
-        names: of the input columns; None for a matrix.
+        columns: the names of the input columns; None for a matrix.
         categories: for each input column, the values that training had; None if it is numeric.
         sources: int[d], each feature's input column.
         codes: int[d], each feature's place among its column's categories; -1 for a number.
@@ -33,29 +35,51 @@ class TableEncoder:
         scale: float[d], which multiplies a feature less its mean; None leaves features as they are.
     """
 
-    names: list[str] | None
+    columns: list[str] | None
     categories: list[list[str] | None]
     sources: np.ndarray
     codes: np.ndarray
     mean: np.ndarray
     scale: np.ndarray | None
 
+    is_dense = True
+
     @property
-    def width(self) -> int:
-        """The number of input columns."""
+    def input_kind(self) -> str:
+        return TABLE if self.columns else FEATURES
+
+    @property
+    def input_columns(self) -> list[str]:
+        return self.columns or []
+
+    @property
+    def input_width(self) -> int:
         return len(self.categories)
 
     @property
-    def feature_names(self) -> list[str]:
+    def width(self) -> int:
+        return len(self.sources)
+
+    @functools.cached_property
+    def names(self) -> list[str]:
         """Such as `age` and `colour=red`, or for a matrix `feature 17`."""
-        names = self.names or [f"feature {column}" for column in range(self.width)]
+        names = self.columns or [f"feature {column}" for column in range(self.input_width)]
         return [
             f"{names[at]}={values[code]}" if (values := self.categories[at]) else names[at]
             for at, code in zip(self.sources, self.codes, strict=True)
         ]
 
+    def select(self, x: np.ndarray, choose: Choose) -> tuple[Self, np.ndarray]:
+        # A centred feature is hardly ever 0, so it counts as present where it is above its mean.
+        kept = choose(x if self.scale is None else x > 0)
+        fewer, x = self.keep(kept), x[:, kept]
+        if fewer.scale is None or not x.size:
+            return fewer, x
+        length = float(np.linalg.norm(x)) / len(x) ** 0.5
+        return dataclasses.replace(fewer, scale=fewer.scale / length), x / length
+
     def keep(self, features: np.ndarray) -> Self:
-        """With only some of the features."""
+        """A featurizer that gives only these of the features."""
         return dataclasses.replace(
             self,
             sources=self.sources[features],
@@ -64,29 +88,31 @@ class TableEncoder:
             scale=None if self.scale is None else self.scale[features],
         )
 
-    def matched(self, inputs: Any) -> Any:
+    def check(self, inputs: Any) -> Any:
         """The model's columns, checked. Unseen categories are reported, and become missing."""
-        if isinstance(inputs, Frame) and self.names is not None:
-            frame = inputs.select(self.names)
+        inputs = super().check(inputs)
+        if isinstance(inputs, Frame) and self.columns is not None:
+            frame = inputs.select(self.columns)
             columns = {
                 name: frame.numbers(name) if values is None else self._seen(frame, at, name)
-                for at, (name, values) in enumerate(zip(self.names, self.categories, strict=True))
+                for at, (name, values) in enumerate(zip(self.columns, self.categories, strict=True))
             }
             return dataclasses.replace(frame, columns=columns)
         if self._codes:
             raise HierjaxError(
                 "the model was trained on a table with categories, but got a feature matrix; "
-                f"give a table with the columns {listing(self.names or ())}"
+                f"give a table with the columns {listing(self.columns or ())}"
             )
-        if inputs.shape[1] != self.width:
-            raise HierjaxError(f"the model takes {self.width} features, but got {inputs.shape[1]}")
+        if inputs.shape[1] != self.input_width:
+            raise HierjaxError(
+                f"the model takes {self.input_width} features, but got {inputs.shape[1]}"
+            )
         return inputs.matrix() if isinstance(inputs, Frame) else inputs
 
     def transform(self, inputs: Any) -> np.ndarray:
-        """float32[m, d]."""
-        inputs, is_indicator = self.matched(inputs), self.codes >= 0
+        is_indicator = self.codes >= 0
         x = np.empty((inputs.shape[0], len(self.sources)), np.float32)
-        for block in row_blocks(len(x), max(x.shape[1], self.width)):
+        for block in row_blocks(len(x), max(x.shape[1], self.input_width)):
             values = self._coded(inputs[block])[:, self.sources].astype(float, copy=False)
             values[:, is_indicator] = values[:, is_indicator] == self.codes[is_indicator]
             values = np.where(np.isnan(values), self.mean, values)
@@ -126,8 +152,8 @@ class TableEncoder:
         )
 
 
-def fit_table(inputs: Frame | np.ndarray, *, scale: bool) -> tuple[TableEncoder, np.ndarray]:
-    """An encoder for these training rows, and their features."""
+def fit_table(inputs: Frame | np.ndarray, *, scale: bool) -> tuple[TableColumns, np.ndarray]:
+    """Learns a featurizer from these training rows, and returns it with their features."""
     names, counts = None, {}
     if isinstance(inputs, Frame):
         inputs = frame = inputs.typed()
@@ -149,11 +175,11 @@ def fit_table(inputs: Frame | np.ndarray, *, scale: bool) -> tuple[TableEncoder,
         codes[own], mean[own], variance[own] = range(len(times)), shares, shares * (1 - shares)
     factors = unit_scale(variance, np.where(codes < 0, variance, _INDICATOR_VARIANCE))
     categories = [counts[at][0] if at in counts else None for at in range(width)]
-    encoder = TableEncoder(names, categories, sources, codes, mean, factors if scale else None)
-    encoder = encoder.keep(np.flatnonzero((variance > 0) | ((mean != 0) & (not scale))))
-    if not len(encoder.sources):
+    featurizer = TableColumns(names, categories, sources, codes, mean, factors if scale else None)
+    featurizer = featurizer.keep(np.flatnonzero((variance > 0) | ((mean != 0) & (not scale))))
+    if not len(featurizer.sources):
         warn("no column tells the training rows apart, so all rows will get the same labels")
-    return encoder, encoder.transform(inputs)
+    return featurizer, featurizer.transform(featurizer.check(inputs))
 
 
 def _counted_values(frame: Frame, name: str) -> tuple[list[str], list[int]]:

@@ -6,8 +6,8 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 from hierjax.errors import HierjaxError, listing, warn
-from hierjax.hierarchy.named import Hierarchy
 from hierjax.io.frame import fold
+from hierjax.labels.space import Taxonomy
 
 ALL = ["*"]  # as features: every column but the labels and the id
 
@@ -61,9 +61,12 @@ class Columns:
     encoding: str | None = None
     decimal: str | None = None
 
-    def within(self, tree: Hierarchy | None) -> "Columns":
-        """A copy for labels that are the nodes of `tree`, if there is one."""
-        return dataclasses.replace(self, nodes=tree.ids, node_names=tree.names) if tree else self
+    def within(self, taxonomy: Taxonomy | None) -> "Columns":
+        """A copy for labels that are the nodes of a taxonomy, if there is one."""
+        if taxonomy is None:
+            return self
+        tree = taxonomy.hierarchy
+        return dataclasses.replace(self, nodes=tree.ids, node_names=tree.names)
 
     def after(self, trained: "Columns") -> "Columns":
         """A copy for further rows, which are read as training's were unless asked otherwise."""

@@ -1,17 +1,18 @@
-"""What every reader of examples returns."""
+"""The rows that a model is trained on or applied to, as every reader returns them."""
 
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Self, TypeVar
 
 import numpy as np
-import scipy.sparse
 
 from hierjax.hierarchy.named import Hierarchy
 from hierjax.io.cells import Label
 from hierjax.io.columns import Columns
 from hierjax.io.frame import Frame
+from hierjax.labels.space import Taxonomy
 
+TEXTS, TABLE, FEATURES = "texts", "a table", "features"  # the kinds of inputs, as messages say
 _CHARACTERS_FOR_A_ROW = 200  # what a row costs in memory, however short it is
 
 Row = TypeVar("Row")
@@ -22,7 +23,7 @@ class Corpus:
     """Examples as they were read.
 
     Attributes:
-        inputs: a text for each row, a sparse matrix, or a `Frame`.
+        inputs: a text for each row, a matrix, or a `Frame`.
         labels: each row's labels as written; empty where labels were not read.
         ids: each row's id, or None.
         places: each row's file and line, for messages.
@@ -30,6 +31,8 @@ class Corpus:
         columns: the columns that were read.
         test: bool[m], the customary test rows, if the corpus has such.
         hierarchies: those that the files declare, by their paths.
+        taxonomy: the hierarchy that the labels belong to, if one was given.
+        weights: one for each row, if any were given.
     """
 
     inputs: Any
@@ -40,6 +43,8 @@ class Corpus:
     columns: Columns = dataclasses.field(default_factory=Columns)
     test: np.ndarray | None = None
     hierarchies: dict[str, Hierarchy] = dataclasses.field(default_factory=dict)
+    taxonomy: Taxonomy | None = None
+    weights: Any = None
 
     def __len__(self) -> int:
         return len(self.places)
@@ -47,14 +52,14 @@ class Corpus:
     @property
     def is_text(self) -> bool:
         """Whether the inputs are texts."""
-        return self.kind == "texts"
+        return self.kind == TEXTS
 
     @property
     def kind(self) -> str:
         """What the inputs are, for messages: "texts", "features" or "a table"."""
         if isinstance(self.inputs, Frame):
-            return "a table"
-        return "features" if scipy.sparse.issparse(self.inputs) else "texts"
+            return TABLE
+        return TEXTS if isinstance(self.inputs, list) else FEATURES
 
     def names(self) -> list[str]:
         """Each row's id, or else its number from 1."""
@@ -82,6 +87,7 @@ class Corpus:
             ids=pick(self.ids),
             places=pick(self.places),
             test=None if self.test is None else self.test[rows],
+            weights=None if self.weights is None else np.asarray(self.weights)[rows],
         )
 
 
@@ -97,6 +103,13 @@ class Occurrences:
         if places and not self.count:
             self.first = places[0]
         self.count += len(places)
+
+
+def unlabelled_rows(corpus: Corpus, found: Occurrences | None = None) -> Occurrences:
+    """Counts the rows that have no label, after any that were found before."""
+    found = Occurrences() if found is None else found
+    found.add([place for place, row in zip(corpus.places, corpus.labels, strict=True) if not row])
+    return found
 
 
 def in_pieces(

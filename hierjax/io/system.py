@@ -1,6 +1,5 @@
 """How much more memory this process may take, by the machine's limits or the user's word."""
 
-import contextlib
 import os
 import re
 from collections.abc import Iterator
@@ -28,24 +27,19 @@ def stated_bytes() -> int | None:
     return int(float(match[1]) * 1024 ** " KMGT".index(match[2] or " "))
 
 
-def free_bytes(root: Path = Path("/")) -> int | None:
-    """The least that any limit leaves, or None if the system tells of none."""
-    left = [*_physical(root), *_in_cgroups(root), *_address_space(root)]
-    return max(min(left), 0) if left else None
+def free_bytes(root: Path = Path("/")) -> int:
+    """The least that the machine, the process's control groups and its address space leave."""
+    import psutil  # slow to import
 
-
-def _physical(root: Path) -> Iterator[int]:
-    if (kibibytes := _numbers(root / "proc/meminfo").get("MemAvailable")) is not None:
-        yield 1024 * kibibytes
-        return
-    # Elsewhere the count of free pages leaves out caches, so all pages are the safer figure.
-    with contextlib.suppress(AttributeError, ValueError, OSError):
-        if (pages := os.sysconf("SC_PHYS_PAGES")) > 0:
-            yield pages * os.sysconf("SC_PAGE_SIZE")
+    left, process = [psutil.virtual_memory().available, *_in_cgroups(root)], psutil.Process()
+    if hasattr(psutil, "RLIMIT_AS"):
+        limit, _ = process.rlimit(psutil.RLIMIT_AS)
+        left += [] if limit == psutil.RLIM_INFINITY else [limit - process.memory_info().vms]
+    return max(min(left), 0)
 
 
 def _in_cgroups(root: Path) -> Iterator[int]:
-    """For the process's group and each one above it. A container may see only the top one."""
+    """What the process's group and each one above it leave. psutil does not read these."""
     for controllers, group in re.findall(
         r"(?m)^\d+:(.*?):/(.*)$", _text(root / "proc/self/cgroup")
     ):
@@ -63,17 +57,8 @@ def _in_cgroups(root: Path) -> Iterator[int]:
                     yield int(limit) - max(int(use) - cached, 0)
 
 
-def _address_space(root: Path) -> Iterator[int]:
-    try:
-        import resource
-    except ImportError:  # as on Windows
-        return
-    if (limit := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
-        yield limit - 1024 * _numbers(root / "proc/self/status").get("VmSize", 0)
-
-
 def _numbers(path: Path) -> dict[str, int]:
-    """From a file with a name and a number on each line."""
+    """The numbers in a file that has a name and a number on each line."""
     return {name: int(number) for name, number in re.findall(r"(?m)^(\w+):?\s+(\d+)", _text(path))}
 
 

@@ -1,24 +1,27 @@
-"""Writing a file whole or not at all."""
+"""Writing files safely: whole or not at all, and one writer at a time."""
 
 import contextlib
 import os
-import re
-import secrets
 import shutil
-import sys
-from collections.abc import Iterator
+import stat
+import tempfile
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import IO, Any, BinaryIO
+from typing import BinaryIO
+
+import filelock
 
 from hierjax.errors import HierjaxError, one_line
 from hierjax.io.files import PathLike
 
-_OPEN_FILES = Path("/proc/self/fd")
+_PREFIX, _SUFFIX = ".hierjax-scratch-", ".tmp"
+_LOCK = "lock"
+_WRITABLE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 
 
 def check_writable(path: PathLike) -> None:
-    """Raises if a file plainly cannot be written there, before any work is spent on it."""
-    with _writing(path):
+    """Raises if a file plainly cannot or may not be written there, before any work is spent."""
+    with _write_errors(path):
         target = Path(os.path.realpath(path))
         if not target.parent.is_dir():
             raise HierjaxError(f"{path}: cannot be written: there is no folder {target.parent}")
@@ -26,6 +29,14 @@ def check_writable(path: PathLike) -> None:
             raise HierjaxError(f"{path}: cannot be written: it is a folder or a device")
         if not os.access(target.parent, os.W_OK):
             raise HierjaxError(f"{path}: cannot be written: no permission in {target.parent}")
+        # Replacing a file needs no permission for it, and root has every permission.
+        if target.exists() and not (
+            target.stat().st_mode & _WRITABLE and os.access(target, os.W_OK)
+        ):
+            raise HierjaxError(
+                f"{path}: is read-only, and will not be replaced; make it writable, or name "
+                "another file"
+            )
 
 
 def write_whole(path: PathLike, content: bytes) -> None:
@@ -36,93 +47,66 @@ def write_whole(path: PathLike, content: bytes) -> None:
 
 @contextlib.contextmanager
 def whole_file(path: PathLike) -> Iterator[BinaryIO]:
-    """`write_whole` for content that comes in pieces.
+    """An open file that replaces `path` in one step, if the block ends without an error."""
+    with draft_of(path) as draft, draft.open("wb") as file:
+        yield file
 
-    On Linux the draft has no name until it is complete, so that not even a kill leaves it behind.
-    Elsewhere it lies in a scratch folder, which the next save beside it clears.
-    """
+
+@contextlib.contextmanager
+def draft_of(path: PathLike) -> Iterator[Path]:
+    """The name of a temporary file that replaces `path`, if the block ends without an error."""
     check_writable(path)
     target = Path(os.path.realpath(path))
     outcome = "; the old file is unchanged" if target.exists() else ""
-    with _writing(path, outcome), contextlib.ExitStack() as stack:
-
-        def draft_name() -> Path:
-            return stack.enter_context(new_folder(target.parent)) / "draft"
-
-        nameless = _nameless_file(target.parent)
-        with nameless or (draft := draft_name()).open("xb") as file:
-            try:
-                yield file
-                file.flush()
+    with _write_errors(path, outcome), _new_folder(target.parent) as folder:
+        (draft := folder / "draft").touch()
+        mode = (target if target.exists() else draft).stat().st_mode
+        try:
+            yield draft
+            with draft.open("r+b") as file:
                 os.fsync(file.fileno())
-            except KeyboardInterrupt as stop:
-                stop.add_note(f"{one_line(path)} was not written{outcome}")
-                raise
-            if nameless:
-                _give_name(file, draft := draft_name())
-        if target.exists():
-            shutil.copymode(target, draft)
+        except KeyboardInterrupt as stop:
+            stop.add_note(f"{one_line(path)} was not written{outcome}")
+            raise
+        draft.chmod(stat.S_IMODE(mode))
         draft.replace(target)
 
 
 @contextlib.contextmanager
-def _writing(path: PathLike, outcome: str = "") -> Iterator[None]:
+def locked(path: PathLike, on_wait: Callable[[], object]) -> Iterator[None]:
+    """Waits for others who have locked this file, and keeps them out until the block ends.
+
+    The lock is a hidden file beside it, and dies with the process that holds it.
+    """
+    target = Path(os.path.realpath(path))
+    lock = filelock.FileLock(target.with_name(f".{target.name[:200]}.lock"))
+    with _write_errors(path):
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            on_wait()
+            lock.acquire()
     try:
         yield
-    except BrokenPipeError:  # A warning met a closed standard error.
-        raise
-    except OSError as error:
-        raise HierjaxError(f"{path}: cannot be written: {error.strerror}{outcome}") from None
-
-
-def _nameless_file(folder: Path) -> BinaryIO | None:
-    """If the system and the disk have such."""
-    if hasattr(os, "O_TMPFILE") and _OPEN_FILES.is_dir():
-        with contextlib.suppress(OSError):
-            return os.fdopen(os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666), "wb")
-    return None
-
-
-def _give_name(file: BinaryIO, name: Path) -> None:
-    # The path is absolute. But Python follows the link in it only if it is given some descriptor.
-    os.link(_OPEN_FILES / str(file.fileno()), name, src_dir_fd=file.fileno())
-
-
-_PREFIX = ".hierjax-scratch-"
-_LOCK = "lock"
+    finally:
+        with contextlib.suppress(OSError):  # filelock notices that a file was removed
+            Path(lock.lock_file).unlink()
+        lock.release()
 
 
 @contextlib.contextmanager
 def scratch_folder(beside: PathLike) -> Iterator[Path]:
-    """A `new_folder` beside a file. The system's own temporary one may lie in memory."""
+    """A hidden, temporary folder beside a file. The system's own one may lie in memory."""
     parent = Path(beside).resolve().parent
     with contextlib.ExitStack() as stack:
         with disk_errors(parent):
-            folder = stack.enter_context(new_folder(parent))
+            folder = stack.enter_context(_new_folder(parent))
         yield folder
-
-
-@contextlib.contextmanager
-def new_folder(parent: Path) -> Iterator[Path]:
-    """A hidden folder, removed at the end.
-
-    A run holds a lock in its folder, which dies with the process. So those of killed runs can be
-    told from those in use, and are removed first.
-    """
-    for folder in parent.glob(f"{_PREFIX}*"):
-        if re.fullmatch("[0-9a-f]{12}", folder.name.removeprefix(_PREFIX)):
-            _remove_if_abandoned(folder)
-    folder, lock = _claimed(parent)
-    try:
-        yield folder
-    finally:
-        lock.close()
-        shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextlib.contextmanager
 def disk_errors(folder: Path) -> Iterator[None]:
-    """Explains a failure in such a folder, most likely a full disk."""
+    """Explains a failure in a scratch folder, most likely a full disk."""
     try:
         yield
     except OSError as error:
@@ -132,33 +116,35 @@ def disk_errors(folder: Path) -> Iterator[None]:
         ) from None
 
 
-def _claimed(parent: Path) -> tuple[Path, IO[Any]]:
-    while True:  # Another run may take the folder for abandoned before it is locked.
-        folder = parent / f"{_PREFIX}{secrets.token_hex(6)}"
-        folder.mkdir(mode=0o700)
-        with contextlib.suppress(FileNotFoundError):
-            lock = (folder / _LOCK).open("ab")
-            _take(lock, wait=True)
-            if (folder / _LOCK).exists():
-                return folder, lock
-            lock.close()
+@contextlib.contextmanager
+def _new_folder(parent: Path) -> Iterator[Path]:
+    """A temporary folder, which not even a killed run leaves behind for good.
+
+    A run holds a lock beside its files, which dies with the process. So the folders of killed runs
+    can be told from those in use, and are removed first.
+    """
+    # A folder has files only once its lock is held, so one that was just made is left alone.
+    for files in parent.glob(f"{_PREFIX}*{_SUFFIX}/files"):
+        if not files.parent.is_symlink():
+            with contextlib.suppress(OSError), filelock.FileLock(files.with_name(_LOCK), timeout=0):
+                shutil.rmtree(files.parent)
+    with (
+        tempfile.TemporaryDirectory(_SUFFIX, _PREFIX, parent, ignore_cleanup_errors=True) as folder,
+        filelock.FileLock(Path(folder, _LOCK)),
+    ):
+        (files := Path(folder, "files")).mkdir()
+        try:
+            yield files
+        finally:
+            shutil.rmtree(files, ignore_errors=True)
 
 
-def _remove_if_abandoned(folder: Path) -> None:
-    if not folder.is_symlink():
-        with contextlib.suppress(OSError), (folder / _LOCK).open("ab") as lock:
-            if _take(lock, wait=False):
-                shutil.rmtree(folder)
-
-
-def _take(lock: IO[Any], *, wait: bool) -> bool:
-    """Whether the lock was got. Where there are no locks, no folder counts as abandoned."""
-    if sys.platform == "win32":
-        return False
-    import fcntl
-
+@contextlib.contextmanager
+def _write_errors(path: PathLike, outcome: str = "") -> Iterator[None]:
     try:
-        fcntl.flock(lock, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-    except OSError:
-        return False
-    return True
+        yield
+    except BrokenPipeError:  # A warning met a closed standard error.
+        raise
+    except OSError as error:
+        reason = error.strerror or error
+        raise HierjaxError(f"{path}: cannot be written: {reason}{outcome}") from None

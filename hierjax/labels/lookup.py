@@ -14,8 +14,8 @@ import scipy.sparse
 
 from hierjax.errors import HierjaxError, listing, suggestion
 from hierjax.hierarchy.graph import Graph
+from hierjax.hierarchy.indicators import blocks, finished
 from hierjax.hierarchy.named import Hierarchy, closed_rows
-from hierjax.hierarchy.row_blocks import blocks, finished
 from hierjax.labels.paths import MARKS, names_on, normal, quoted, written
 
 Result = TypeVar("Result")

@@ -1,4 +1,7 @@
-"""What every reader of taxonomies returns."""
+"""The link between labels as written and the columns of a hierarchy.
+
+The hierarchy is a taxonomy that the user gave, or else the tree that the labels' own paths make.
+"""
 
 import collections
 import dataclasses
@@ -53,7 +56,7 @@ class LabelSpace:
     Attributes:
         hierarchy: the nodes.
         spellings: how each node is written out, which is how the training rows wrote it.
-        separator: where paths split; see `hierarchy.paths`.
+        separator: where paths split; see `labels.paths`.
         given: whether the user gave the hierarchy. If not, it grew from the labels' paths.
         aliases: other ids of the nodes.
         unseen: the columns of a given hierarchy that no training row had.
@@ -67,11 +70,11 @@ class LabelSpace:
     unseen: np.ndarray = dataclasses.field(default_factory=lambda: np.zeros(0, np.int32))
 
     def encode(self, rows: Rows, places: Sequence[str]) -> np.ndarray:
-        """bool[m, k], closed under ancestors. A label that the hierarchy lacks is an error."""
-        return self.sparse(rows, places).toarray()
+        """The closed labels of rows as bool[m, k]. A label that is no node is an error."""
+        return self.encode_sparse(rows, places).toarray()
 
-    def sparse(self, rows: Rows, places: Sequence[str]) -> scipy.sparse.csr_array:
-        """`encode` as CSR, whose size does not grow with the nodes that are off."""
+    def encode_sparse(self, rows: Rows, places: Sequence[str]) -> scipy.sparse.csr_array:
+        """The closed labels of rows as CSR bool[m, k], whose size does not grow with k."""
         columns = self._columns(first_places(rows, places))
         return closed_rows(self.hierarchy, ([columns[label] for label in row] for row in rows))
 
@@ -80,8 +83,8 @@ class LabelSpace:
         index = self.hierarchy.index
         return [[self.spellings[index(node)] for node in row] for row in self.hierarchy.decode(y)]
 
-    def extended(self, rows: Rows, places: Sequence[str] | None = None) -> "LabelSpace":
-        """After these rows too: with columns for new labels, unless the hierarchy was given."""
+    def extend(self, rows: Rows, places: Sequence[str] | None = None) -> "LabelSpace":
+        """The label space after these rows too. Unless it was given, new labels get columns."""
         firsts = first_places(rows, [""] * len(rows) if places is None else places)
         if self.given:
             used = [column for label in firsts for column in self.find(label)]
@@ -109,18 +112,18 @@ class LabelSpace:
         return Lookup(self.hierarchy, self.aliases)
 
 
-def learn_labels(
+def fit_labels(
     rows: Rows, places: Sequence[str], taxonomy: Taxonomy | None, separator: str | None = None
 ) -> LabelSpace:
     """The label space of training rows: within a taxonomy, or else grown from their paths."""
     counts = collections.Counter(label for row in rows for label in row)
-    return learn_counted_labels(counts, first_places(rows, places), taxonomy, separator)
+    return fit_counted_labels(counts, first_places(rows, places), taxonomy, separator)
 
 
-def learn_counted_labels(
+def fit_counted_labels(
     counts: collections.Counter, places: Places, taxonomy: Taxonomy | None, separator: str | None
 ) -> LabelSpace:
-    """The same from how often each spelling occurs, and where it first does."""
+    """The label space, from how often each spelling occurs and where it first does."""
     separator = choose_separator(places, separator, guess=taxonomy is None)
     if taxonomy is None:
         return _of_tree(tree_of_paths(counts, places, separator), separator)

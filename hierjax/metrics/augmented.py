@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from hierjax import decoding
 from hierjax.errors import check_choice, check_shape
 from hierjax.hierarchy.graph import Graph
+from hierjax.hierarchy.indicators import summed
 from hierjax.hierarchy.passes import most_specific
-from hierjax.hierarchy.row_blocks import summed
 from hierjax.labels.lookup import passes_labels
 from hierjax.metrics.balanced_distance import Credits
 from hierjax.metrics.counts import cell_weights, ratio

@@ -10,8 +10,8 @@ import numpy as np
 
 from hierjax.errors import check_shape
 from hierjax.hierarchy.graph import Graph, check_vectors
+from hierjax.hierarchy.indicators import check_weights, summed
 from hierjax.hierarchy.passes import close
-from hierjax.hierarchy.row_blocks import check_weights, summed
 from hierjax.labels.lookup import passes_labels
 from hierjax.xla import Array
 

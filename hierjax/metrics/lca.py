@@ -9,8 +9,8 @@ import functools
 import numpy as np
 
 from hierjax.hierarchy.graph import Graph
+from hierjax.hierarchy.indicators import summed
 from hierjax.hierarchy.passes import most_specific
-from hierjax.hierarchy.row_blocks import summed
 from hierjax.labels.lookup import passes_labels
 from hierjax.metrics.counts import cell_weights, ratio
 from hierjax.xla import Array

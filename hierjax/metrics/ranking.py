@@ -1,12 +1,15 @@
 """Metrics that judge scores, and so need no threshold."""
 
+from collections.abc import Iterable
+
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from hierjax.decoding import truncate
 from hierjax.hierarchy.graph import Graph
+from hierjax.hierarchy.indicators import dense, summed
 from hierjax.hierarchy.passes import most_specific
-from hierjax.hierarchy.row_blocks import dense, summed
 from hierjax.labels.lookup import passes_labels
 from hierjax.metrics.counts import Counts, cell_weights, count, micro, ratio
 from hierjax.xla import Array
@@ -98,3 +101,16 @@ def _ranked(tree: Graph, truth: Array, scores: Array, weights: Array | None) -> 
 
 def _ties(keys: jax.Array) -> tuple[jax.Array, jax.Array]:
     return jnp.searchsorted(keys, keys), jnp.searchsorted(keys, keys, side="right") - 1
+
+
+def pooled_precision(truth: np.ndarray, scores: np.ndarray) -> float:
+    """`average_precision` without weights, in NumPy, which sorts many times as fast as XLA."""
+    return pooled_precision_in_blocks(scores[truth], [scores])
+
+
+def pooled_precision_in_blocks(true_scores: np.ndarray, blocks: Iterable[np.ndarray]) -> float:
+    """Average precision, from the scores of the true pairs and those of all pairs in blocks."""
+    true = np.sort(-true_scores)
+    hits = np.searchsorted(true, true, side="right")
+    accepted = sum(np.searchsorted(np.sort(-block, None), true, side="right") for block in blocks)
+    return float(np.sum(hits / accepted) / max(len(true), 1))

@@ -1,1 +1,1 @@
-"""From named labels and texts to a trained model, and back. Not public."""
+"""The public front of the host layer: `train`, `load` and `Model`."""

@@ -1,26 +1,22 @@
-"""The front door: from texts and labels to a model."""
+"""`train`: from the caller's arguments to a model. The command calls it too."""
 
-import dataclasses
 import os
 from collections.abc import Sequence
 from typing import Any
 
-from hierjax.errors import HierjaxError
+from hierjax.classifier.recipes import AUTO
 from hierjax.hierarchy.named import Hierarchy
+from hierjax.io.arguments import as_corpus, as_names, as_taxonomy
 from hierjax.io.cells import asked_sign
 from hierjax.io.columns import Columns
 from hierjax.io.files import PathLike
-from hierjax.io.taxonomies.read import read_taxonomy
 from hierjax.labels.paths import asked_separator
-from hierjax.labels.space import Taxonomy
-from hierjax.model.arguments import row_numbers
-from hierjax.model.checkpoint import Checkpoints
-from hierjax.model.course import Running
-from hierjax.model.features import OPTIONS
-from hierjax.model.given import as_names, given_examples
+from hierjax.model.forks import check_not_forked
 from hierjax.model.model import Model
-from hierjax.model.prepared import prepare
-from hierjax.model.training import train_parts
+from hierjax.training.checkpoint import CheckpointFile
+from hierjax.training.config import DeviceOptions, TrainConfig
+from hierjax.training.stream import Stream, prepare_stream
+from hierjax.training.train import fit_classifier, prepare
 
 
 def train(
@@ -47,7 +43,7 @@ def train(
     block_size: int | None = None,
     shard: str | None = None,
     rounds: int | None = None,
-    checkpoint: PathLike | None = None,
+    checkpoint: PathLike | CheckpointFile | None = None,
     **settings: Any,
 ) -> Model:
     """Trains a model on texts, a table or a feature matrix.
@@ -95,33 +91,36 @@ def train(
     >>> model.predict(["my tap drips"])
     [['Water: Leak']]
     """
-    if isinstance(hierarchy, Hierarchy):
-        taxonomy: Taxonomy | None = Taxonomy(hierarchy)
-    elif hierarchy is None or isinstance(hierarchy, str | os.PathLike):
-        taxonomy = None if hierarchy is None else read_taxonomy(hierarchy, hierarchy_format)
+    check_not_forked()
+    # The command passes a `CheckpointFile`, which it deletes only once the model is saved.
+    file = CheckpointFile(checkpoint) if isinstance(checkpoint, str | os.PathLike) else checkpoint
+    config = TrainConfig.from_options(
+        AUTO if learner is None else learner,
+        settings,
+        path_separator=asked_separator(path_separator, codes),
+        seed=seed,
+        epochs=epochs,
+        tol=tol,
+        optimize=optimize,
+        min_confidence=min_confidence,
+        devices=DeviceOptions(block_size, shard, rounds),
+        checkpoint=file,
+        progress=progress,
+    )
+    if isinstance(inputs, Stream):
+        with prepare_stream(inputs, config) as data:
+            classifier = fit_classifier(data, config)
     else:
-        raise HierjaxError(
-            f"hierarchy must be a file's name or a Hierarchy, such as Hierarchy.from_edges makes; "
-            f"got a {type(hierarchy).__name__}"
+        columns = Columns(
+            as_names(text_column),
+            as_names(label_column),
+            features=as_names(feature_column),
+            label_separator=asked_sign(label_separator, path_separator),
+            label_form=label_form,
         )
-    asked = Columns(
-        as_names(text_column),
-        as_names(label_column),
-        features=as_names(feature_column),
-        label_separator=asked_sign(label_separator, path_separator),
-        label_form=label_form,
-    )
-    inputs, rows, columns = given_examples(
-        inputs, labels, asked, taxonomy.hierarchy if taxonomy else None
-    )
-    separator = asked_separator(path_separator, codes)
-    options = {name: settings.pop(name, None) for name in OPTIONS}
-    data = prepare(inputs, rows, row_numbers(rows), taxonomy, separator, weights, **options)
-    data = dataclasses.replace(data, columns=columns)
-    settings |= {"seed": seed, "epochs": epochs, "tol": tol, "progress": progress}
-    checkpoints = None if checkpoint is None else Checkpoints(checkpoint)
-    running = Running(block_size, shard, rounds, checkpoints)
-    model = Model(train_parts(data, learner, optimize, min_confidence, running=running, **settings))
-    if checkpoints:
-        checkpoints.remove()
-    return model
+        taxonomy = as_taxonomy(hierarchy, hierarchy_format)
+        corpus = as_corpus(inputs, labels, columns, taxonomy, weights)
+        classifier = fit_classifier(prepare(corpus, config), config)
+    if file and file is not checkpoint:
+        file.remove()
+    return Model(classifier)

@@ -14,8 +14,7 @@ from hierjax.io.files import PathLike
 from hierjax.io.writing import write_whole
 from hierjax.metrics.calibration import ABOVE
 from hierjax.report import findings, plots
-from hierjax.report.evaluation import Evaluation
-from hierjax.report.findings import Counts, Node
+from hierjax.report.findings import Counts, Evaluation, Node
 
 if TYPE_CHECKING:
     import jinja2

@@ -11,7 +11,7 @@ from hierjax.hierarchy.named import Hierarchy
 from hierjax.hierarchy.passes import child_sums, close, most_specific
 from hierjax.io.files import PathLike
 from hierjax.io.taxonomies.read import read_taxonomy
-from hierjax.labels.space import LabelSpace, Rows, learn_labels
+from hierjax.labels.space import LabelSpace, Rows, fit_labels
 from hierjax.model.train import train
 from hierjax.sklearn.forms import LEVELS, Form, as_column
 from hierjax.sklearn.scoring import scorer
@@ -101,7 +101,7 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> Any:
         """Labels in the form and type of y."""
         check_is_fitted(self)
-        on, confidence = self.model_._judge(X)
+        on, confidence = self.model_.classifier.rank_all(self.model_._checked(X))
         if self._form.kind in _ONE_PATH:
             has_one = on.any(axis=1, keepdims=True) | (self._form.kind != "optional")
             on = self._likeliest_path(on, confidence) & has_one
@@ -127,7 +127,7 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):
 
     @property
     def _space(self) -> LabelSpace:
-        return self.model_._parts.labels
+        return self.model_.classifier.labels
 
     def _rows(self, y: Any) -> Rows:
         form = self._form if self._form.kind in ("indicator", "levels") else None
@@ -136,7 +136,7 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):
 
     def _hierarchy_of_columns(self, form: Form, y: Any) -> Hierarchy:
         if names := form.columns():
-            return learn_labels([names], ["y"], None, self.path_separator).hierarchy
+            return fit_labels([names], ["y"], None, self.path_separator).hierarchy
         return Hierarchy.from_parents([-1] * (len(y[0]) if isinstance(y, list) else y.shape[1]))
 
     def _noting(self, X: Any, rows: Rows) -> Self:
@@ -157,14 +157,14 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):
 
     def _likeliest_path(self, on: np.ndarray, confidence: np.ndarray) -> np.ndarray:
         """To one of the nodes at which a training row ends, but no further than is sure enough."""
-        tree, parts = self.model_.hierarchy, self.model_._parts
-        if parts.has_probabilities:
+        tree, classifier = self.model_.hierarchy, self.model_.classifier
+        if classifier.has_probabilities:
             merit = confidence - child_sums(tree, confidence)
         else:
             ranks = np.argsort(np.argsort(confidence, axis=1), axis=1) / len(tree)
             merit = most_specific(tree, on) + ranks
         end = self._ends[np.argmax(merit[:, self._ends], axis=1)]
-        for _ in range(np.max(tree.depths) if parts.min_confidence else 0):
-            is_unsure = confidence[np.arange(len(end)), end] < parts.min_confidence
+        for _ in range(np.max(tree.depths) if classifier.min_confidence else 0):
+            is_unsure = confidence[np.arange(len(end)), end] < classifier.min_confidence
             end = np.where(is_unsure & (tree.parents[end] >= 0), tree.parents[end], end)
         return np.asarray(close(tree, end[:, None] == np.arange(len(tree))))

@@ -10,8 +10,8 @@ import scipy.sparse
 
 from hierjax.errors import HierjaxError, listing
 from hierjax.hierarchy.named import Hierarchy
+from hierjax.io.arguments import as_label_rows, is_indicator_list
 from hierjax.labels.space import LabelSpace, Rows
-from hierjax.model.arguments import as_label_rows, is_indicator_list
 
 LEVELS = " > "
 

@@ -9,7 +9,7 @@ import numpy as np
 from hierjax import losses, metrics
 from hierjax.errors import HierjaxError, check_choice
 from hierjax.hierarchy.passes import upward
-from hierjax.model.arguments import row_numbers
+from hierjax.io.arguments import row_numbers
 
 _OF_LABELS = (
     *(f"{mean}_{name}" for mean in ("micro", "macro") for name in ("f1", "precision", "recall")),
@@ -32,7 +32,7 @@ class Scorer:
         answer = estimator.predict_proba if self.name in _OF_PROBABILITIES else estimator.predict
         found, classifier = answer(X), _classifier_in(estimator)
         rows = classifier._rows(y)
-        space = classifier._space.extended(rows)
+        space = classifier._space.extend(rows)
         tree, truth = space.hierarchy, space.encode(rows, row_numbers(rows))
         weights = None if sample_weight is None else np.asarray(sample_weight, np.float32)
         if self.name in _OF_PROBABILITIES:

@@ -23,9 +23,10 @@ UNKNOWN = ""
 class Tfidf:
     """A vocabulary and its idf = 1 + ln((1 + m) / (1 + df)). A word weighs (1 + ln tf) idf.
 
-    An *open* vocabulary has every training term, and first `UNKNOWN`, whose column holds the length
-    of all other terms. So a new text is like a held-out one, whose own terms count in its length.
-    Without that, new texts look more like the training texts than those do like each other.
+    A vocabulary may count unknown terms. It then has every training term, and first `UNKNOWN`,
+    whose column holds the length of all other terms. So a new text is like a held-out one, whose
+    own terms count in its length. Without that, new texts look more like the training texts than
+    those do like each other.
     """
 
     words: Sequence[str]
@@ -33,13 +34,13 @@ class Tfidf:
     analysis: Analysis = dataclasses.field(default_factory=Analysis)
 
     @property
-    def is_open(self) -> bool:
+    def counts_unknown_terms(self) -> bool:
         """Whether unknown words have a column."""
         return UNKNOWN in self.words[:1]
 
     def transform(self, texts: Sequence[str]) -> scipy.sparse.csr_array:
-        """The texts' vectors. Unless the vocabulary is open, unknown words are ignored."""
-        if self.is_open:
+        """The texts' vectors as CSR [m, words]. Unknown words are ignored, unless they count."""
+        if self.counts_unknown_terms:
             return self._with_unknown(texts)
         unknown = len(self.words)
         counts = count_terms(
@@ -50,15 +51,15 @@ class Tfidf:
         return weighed(counts, self.idf)
 
     def keep(self, columns: np.ndarray) -> "Tfidf":
-        """With only some of the words. Rows then have length 1 over those."""
+        """A vocabulary of only these words. Rows then have length 1 over those."""
         return Tfidf([self.words[at] for at in columns], self.idf[columns], self.analysis)
 
     def extended(self, texts: Sequence[str], earlier_rows: int) -> "Tfidf":
-        """With the new words of further texts after the others, whose idf stays."""
+        """A vocabulary with the new words of further texts at its end. The old idf stays."""
         rows = earlier_rows + len(texts)
         terms = (term for text in texts for term in dict.fromkeys(self.analysis.terms(text)))
         counts = collections.Counter(term for term in terms if term not in self._columns)
-        least = 1 if self.is_open else _least_rows(len(texts))
+        least = 1 if self.counts_unknown_terms else _least_rows(len(texts))
         new = {word: count for word, count in counts.items() if count >= least}
         idf = inverse_frequencies(rows, np.array([*new.values()]))
         return Tfidf([*self.words, *new], np.concatenate([self.idf, idf]), self.analysis)
@@ -122,34 +123,26 @@ def fit_tfidf(
         word_ngrams: the most adjacent words in a term; 0 leaves only the substrings.
         char_ngrams: the lengths of the substrings that are terms too.
     """
-    return _fit(texts, Analysis.of(abbreviations, thesaurus, stem, word_ngrams, char_ngrams), 0)
+    counter = VocabularyCounter(
+        Analysis.of(abbreviations, thesaurus, stem, word_ngrams, char_ngrams)
+    )
+    counts = counter.add(texts)
+    return counter.vocabulary(), counter.transform(counts)
 
 
-def fit_terms(
-    texts: Sequence[str], *, is_open: bool = False, **options: Any
-) -> tuple[Tfidf, scipy.sparse.csr_array]:
-    """`fit_tfidf`, but if asked with an open vocabulary, unless that would be too large."""
-    return _fit(texts, Analysis.of(**options), _MOST_TERMS_TO_KEEP_ALL * is_open)
+class VocabularyCounter:
+    """Learns a vocabulary from texts that come in pieces, and tokenises each only once.
 
+    With `count_unknown`, the vocabulary counts unknown terms, unless it would be too large.
+    """
 
-def _fit(
-    texts: Sequence[str], analysis: Analysis, most_to_open: int
-) -> tuple[Tfidf, scipy.sparse.csr_array]:
-    tally = TermTally(analysis, most_to_open)
-    counts = tally.add(texts)
-    return tally.finish(), tally.encoded(counts)
-
-
-class TermTally:
-    """Learns a vocabulary from texts that come in pieces, and tokenises each only once."""
-
-    def __init__(self, analysis: Analysis, most_to_open: int = 0) -> None:
-        self._analysis, self._most_to_open = analysis, most_to_open
+    def __init__(self, analysis: Analysis, count_unknown: bool = False) -> None:
+        self._analysis, self._count_unknown = analysis, count_unknown
         self._columns: dict[str, int] = collections.defaultdict(itertools.count().__next__)
         self._rows, self._frequencies = 0, np.zeros(0, np.int64)
 
     def add(self, texts: Sequence[str]) -> scipy.sparse.csr_array:
-        """Counts these texts. Returns their counts, in columns that only `encoded` knows."""
+        """Counts these texts. Returns their counts, in columns that only `transform` knows."""
         find = self._columns.__getitem__
         counts = count_terms(map(self._analysis.terms, texts), lambda words: map(find, words))
         frequencies = np.bincount(counts.indices, minlength=len(self._columns))
@@ -157,14 +150,14 @@ class TermTally:
         self._rows, self._frequencies = self._rows + len(texts), frequencies
         return counts
 
-    def finish(self) -> Tfidf:
+    def vocabulary(self) -> Tfidf:
         """The vocabulary of all that was added. Call it once."""
         columns, frequencies = self._columns, self._frequencies
-        is_open = 0 < len(columns) <= self._most_to_open
-        least = 1 if is_open else _least_rows(self._rows)
+        keeps_all = self._count_unknown and 0 < len(columns) <= _MOST_TERMS_TO_KEEP_ALL
+        least = 1 if keeps_all else _least_rows(self._rows)
         # Common words come first, so that the weights most often read lie together in memory.
         kept = np.argsort(-frequencies, kind="stable")[: np.count_nonzero(frequencies >= least)]
-        if is_open:
+        if keeps_all:
             kept, frequencies = np.append(columns[UNKNOWN], kept), np.append(frequencies, 1)
         words = list(columns)
         columns.clear()  # The dropped terms are often most of them.
@@ -172,8 +165,8 @@ class TermTally:
         self._idf = inverse_frequencies(self._rows, frequencies[kept])
         return Tfidf([words[column] for column in kept], self._idf, self._analysis)
 
-    def encoded(self, counts: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
-        """After `finish`: the vectors of rows that `add` returned, which are used up."""
+    def transform(self, counts: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
+        """After `vocabulary`: the vectors of rows that `add` returned, which it overwrites."""
         counts.resize(counts.shape[0], self._width)
         return weighed(counts[:, self._kept].sorted_indices(), self._idf)
 

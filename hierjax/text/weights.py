@@ -1,7 +1,7 @@
 """Weighting, selecting and merging terms, in NumPy. Fit each on training rows only.
 
-`fit_emphasis` makes the terms that point to some node count for more. The gains rank terms by what
-they say about the labels, and `latent_basis` merges those that occur together.
+`fit_term_weights` makes the terms that point to some node count for more. The gains rank terms by
+what they say about the labels, and `latent_basis` merges those that occur together.
 """
 
 import dataclasses
@@ -14,8 +14,8 @@ import scipy.sparse
 from hierjax.engine.inputs import as_labels
 from hierjax.errors import HierjaxError, check_choice, check_shape
 from hierjax.hierarchy.graph import Graph
+from hierjax.hierarchy.indicators import dense
 from hierjax.hierarchy.passes import close, of_parent
-from hierjax.hierarchy.row_blocks import dense
 from hierjax.text.tfidf import unit_rows
 
 _CHI_SQUARE_POWER = 0.25
@@ -25,7 +25,7 @@ _POWER_ITERATIONS = 2
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Emphasis:
+class TermWeights:
     """Supervised term weights: the columns of a sparse matrix to keep, and a factor for each."""
 
     columns: np.ndarray
@@ -39,7 +39,7 @@ class Emphasis:
         return unit_rows(x)
 
 
-def fit_emphasis(x: Any, y: np.ndarray, most: int) -> Emphasis:
+def fit_term_weights(x: Any, y: np.ndarray, most: int) -> TermWeights:
     """Weights each term by (1 + χ²)^¼, with its largest χ² among the nodes that it favours.
 
     Of more than `most` columns, those are kept that carry most of the rows' length. One that no
@@ -55,7 +55,7 @@ def fit_emphasis(x: Any, y: np.ndarray, most: int) -> Emphasis:
     np.maximum.at(largest, both.col, chi_squares)
     factors = (1 + largest) ** _CHI_SQUARE_POWER * (with_term > 0)
     kept = np.sort(np.argsort(-with_term * factors**2, kind="stable")[:most])
-    return Emphasis(kept, factors[kept].astype(np.float32))
+    return TermWeights(kept, factors[kept].astype(np.float32))
 
 
 def information_gain(x: Any, y: Any, *, combine: str = "sum") -> np.ndarray:

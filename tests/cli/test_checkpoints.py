@@ -13,10 +13,9 @@ import pytest
 
 import hierjax
 from hierjax.engine.chunks import ChunkedRun
-from hierjax.engine.epochs import PlannedRun
-from hierjax.model import streaming
-from tests.model.corpus import texts_and_labels
-from tests.model.test_streaming import as_csv
+from hierjax.engine.epochs import DeviceRun
+from hierjax.training import stream
+from tests.corpus import as_csv, texts_and_labels
 
 TEXTS, LABELS = texts_and_labels(200)
 EVERY_EPOCH = "--checkpoint_seconds=0"
@@ -33,15 +32,15 @@ def interrupted(command, monkeypatch):
 
     def interrupted(*arguments):
         calls = []
-        for kind in (PlannedRun, ChunkedRun):
+        for kind in (DeviceRun, ChunkedRun):
 
-            def advance(run, advance=kind.advance):
+            def epoch(run, state, epoch=kind.epoch):
                 calls.append(run)
                 if len(calls) == 3:
                     raise KeyboardInterrupt
-                return advance(run)
+                return epoch(run, state)
 
-            monkeypatch.setattr(kind, "advance", advance)
+            monkeypatch.setattr(kind, "epoch", epoch)
         with pytest.raises(KeyboardInterrupt):
             command(*arguments)
         return lambda: len(calls) - 3
@@ -59,7 +58,7 @@ def interrupted(command, monkeypatch):
     ids=" ".join,
 )
 def test_a_run_goes_on_to_the_same_bytes(flags, rows, command, interrupted, monkeypatch):
-    monkeypatch.setattr(streaming, "chunk_rows", lambda nodes: 64)
+    monkeypatch.setattr(stream, "chunk_rows", lambda nodes: 64)
     train = "train", rows, "--epochs=5", EVERY_EPOCH, *flags
     assert command(*train, "--model=whole.hjx").status == 0
     further_epochs = interrupted(*train, "--model=m.hjx")
@@ -141,15 +140,17 @@ def outcomes(processes):
 
 def hm3_objective(model):
     """The primal at c = 1, from the model's weights, with the edge kernel M written out."""
-    tree, parts = model.hierarchy, model._parts
-    weights = np.asarray(parts.fitted.params.weights, float)[:, : len(tree)]
+    tree, classifier = model.hierarchy, model.classifier
+    weights = np.asarray(classifier.linear.params.weights, float)[:, : len(tree)]
     edges = (tree.parents[:, None] == np.arange(len(tree))).astype(float)
     kernel = np.diag(2 + 2 * edges.sum(axis=0)) - edges - edges.T
-    y = parts.labels.encode(LABELS, TEXTS)
-    slack = hierjax.losses.structured_hinge(tree, y, parts.pipeline.transform(TEXTS) @ weights)
+    y = classifier.labels.encode(LABELS, TEXTS)
+    x = classifier.linear.input.transform(classifier.featurizer.transform(TEXTS))
+    slack = hierjax.losses.structured_hinge(tree, y, x @ weights)
     return np.sum(weights * np.linalg.solve(kernel, weights.T).T) / 2 + float(slack.sum())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("victim", [1, 0])
 def test_two_processes_reach_the_objective_of_one_even_if_one_dies(victim, start_two):
     flags = "--learner=hm3", "--tol=0.01", "--rounds=2", "--model=m.hjx", EVERY_EPOCH
@@ -176,6 +177,7 @@ def test_two_processes_reach_the_objective_of_one_even_if_one_dies(victim, start
     assert hm3_objective(hierjax.load("m.hjx")) == pytest.approx(hm3_objective(alone), rel=0.01)
 
 
+@pytest.mark.slow
 def test_two_processes_by_nodes_learn_what_one_does(start_two):
     for _, err, status in outcomes(start_two("--learner=hsvm", "--model=m.hjx")):
         assert (status, err) == (0, "")
@@ -183,6 +185,7 @@ def test_two_processes_by_nodes_learn_what_one_does(start_two):
     np.testing.assert_allclose(hierjax.load("m.hjx").scores(TEXTS), alone.scores(TEXTS), atol=1e-4)
 
 
+@pytest.mark.slow
 def test_processes_with_other_flags_are_refused(start_two):
     first, second = outcomes(start_two("--learner=hsvm", "--model=m.hjx", second=["--c=2"]))
     assert (first[2], second[2]) == (3, 2)

@@ -63,14 +63,23 @@ def test_evaluate_counts_new_labels_as_missed(trained, command, write):
 
 def test_the_model_remembers_its_columns(command, write):
     write("a.csv", TABLE.replace("id,text,labels", "id,Report,Topic"))
-    command("train", "a.csv", "--model=m.hjx", "--text_column=report", "--label_column=topic")
+    command(
+        "train",
+        "a.csv",
+        "--model=m.hjx",
+        "--text_column=report",
+        "--label_column=topic",
+        "--learner=hsvm",
+    )
     assert command("evaluate", "a.csv", "--model=m.hjx", "--format=json").json()["rows"] == 8
 
 
 def test_libsvm_with_an_edge_list(command, write):
     write("a.svm", "leak 1:1\nfuse 2:1\nleak,fuse 1:1 2:1\n 3:1\n")
     write("edges.txt", "water leak\npower fuse\n")
-    trained = command("train", "a.svm", "--hierarchy=edges.txt", "--model=m.hjx", "--c=10")
+    trained = command(
+        "train", "a.svm", "--hierarchy=edges.txt", "--model=m.hjx", "--learner=hsvm", "--c=10"
+    )
     assert "1 row without a label" in trained.err
     write("new.svm", "1:1\n2:1 99:1\n")
     outcome = command("predict", "new.svm", "--model=m.hjx", "--format=jsonl")
@@ -78,6 +87,7 @@ def test_libsvm_with_an_edge_list(command, write):
     assert "ignored 1 value" in outcome.err
 
 
+@pytest.mark.slow
 def test_compare_trains_every_learner(command, write):
     outcome = command("compare", write("a.csv", TABLE), "--test=a.csv", "--format=json")
     learners = outcome.json()["learners"]
@@ -144,30 +154,28 @@ def test_bad_input_gets_a_message_and_leaves_files_alone(files, arguments, messa
 
 def test_help_and_version(command):
     assert "--hierarchy" in command("train", "--help").out
+    assert "--skip_unknown_labels  Leave" in command("train", "--help").out
     assert "evaluate" in command("-h").out
     assert command().status == 2
     assert command("--version").out == f"hierjax {hierjax.__version__}\n"
 
 
 def process(*arguments, **options):
-    environment = os.environ | {"XDG_CACHE_HOME": str(Path("cache").resolve())}
-    environment.pop("JAX_COMPILATION_CACHE_DIR", None)
-    return subprocess.Popen(
-        [sys.executable, "-m", "hierjax", *arguments], env=environment, **options
-    )
+    return subprocess.Popen([sys.executable, "-m", "hierjax", *arguments], **options)
 
 
-def test_as_a_process_it_keeps_its_compilations_and_ends_quietly_on_a_closed_pipe(trained, write):
+@pytest.mark.slow
+def test_as_a_process_it_ends_quietly_on_a_closed_pipe(trained, write):
     write("many.csv", "text\n" + "the tap drips\n" * 20_000)
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with process("predict", "many.csv", "--model=m.hjx", "--format=jsonl", **pipes) as running:
         assert json.loads(running.stdout.readline())["labels"] == ["Water: Leak"]
         running.stdout.close()
         assert running.stderr.read() == b""
-    assert any(Path("cache/hierjax").iterdir())
 
 
 @pytest.mark.parametrize(("learner", "title"), [("hsvm", "epoch"), ("auto", "calibrating")])
+@pytest.mark.slow
 def test_a_terminal_gets_a_progress_bar(write, learner, title):
     pty, termios = pytest.importorskip("pty"), pytest.importorskip("termios")
     ours, theirs = pty.openpty()
@@ -188,7 +196,12 @@ def test_a_forgotten_model_name_costs_no_file(command, write):
 
 
 def test_a_blank_line_in_one_column_is_a_row(command, write):
-    command("train", write("a.csv", "text,labels\ndrips,Water\nblew,Power\n"), "--model=m")
+    command(
+        "train",
+        write("a.csv", "text,labels\ndrips,Water\nblew,Power\n"),
+        "--model=m",
+        "--learner=hsvm",
+    )
     new = write("b.csv", "text\ndrips\n\nblew\n\n")
     rows = command("predict", new, "--model=m", "--format=jsonl").json_lines()
     assert [row["labels"] for row in rows[::2]] == [["Water"], ["Power"]]

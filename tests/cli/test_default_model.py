@@ -1,5 +1,6 @@
 """The commands around the default model: decisions, explanations, the report and updates."""
 
+import contextlib
 import csv
 import io
 from pathlib import Path
@@ -7,7 +8,8 @@ from pathlib import Path
 import pytest
 
 import hierjax
-from tests.model.corpus import texts_and_labels
+from hierjax.cli.main import main
+from tests.corpus import texts_and_labels
 
 
 def table(texts, labels):
@@ -18,18 +20,27 @@ def table(texts, labels):
 TEXTS, LABELS = texts_and_labels(120)
 
 
+@pytest.fixture(scope="module")
+def trained_once(tmp_path_factory):
+    """The model's file, and what the command printed."""
+    folder = tmp_path_factory.mktemp("default")
+    (folder / "a.csv").write_text(table(TEXTS, LABELS))
+    with contextlib.redirect_stdout(printed := io.StringIO()):
+        assert main(["train", str(folder / "a.csv"), f"--model={folder / 'm.hjx'}"]) == 0
+    return (folder / "m.hjx").read_bytes(), printed.getvalue()
+
+
 @pytest.fixture
-def trained(command, write):
-    outcome = command("train", write("a.csv", table(TEXTS, LABELS)), "--model=m.hjx")
-    assert outcome.status == 0, outcome.err
-    return outcome
+def trained(trained_once, write):
+    write("a.csv", table(TEXTS, LABELS)), write("m.hjx", trained_once[0])
+    return trained_once[1]
 
 
 def test_train_says_what_it_chose(trained):
     chosen = hierjax.load("m.hjx").settings["chosen"]
-    assert trained.out.startswith("Trained auto on 120 rows")
-    assert f"{chosen['learner']} with c={chosen['c']:g}; the {chosen['kernel']}" in trained.out
-    assert "With --optimize=balanced, held-out training rows get a micro-F1 of 0." in trained.out
+    assert trained.startswith("Trained auto on 120 rows")
+    assert f"{chosen['learner']} with c={chosen['c']:g}; the {chosen['kernel']}" in trained
+    assert "With --optimize=balanced, held-out training rows get a micro-F1 of 0." in trained
 
 
 def test_decisions_can_be_changed_after_training(trained, command, write):

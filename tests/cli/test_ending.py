@@ -1,6 +1,7 @@
 """Real processes that meet a full disk, a signal or a closed stream while they write."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -10,15 +11,16 @@ import pytest
 
 import hierjax
 from hierjax.cli import predict
+from tests.corpus import SAMPLE
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full and O_TMPFILE")
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
 
 # The package's own module is left out, since it imports JAX.
 SCRIPT = """
 import os, resource, signal, sys, types
 sys.modules["hierjax"] = types.ModuleType("hierjax")
 sys.modules["hierjax"].__path__ = {path}
-from hierjax.cli.process import exit_after
+from hierjax.cli.ending import exit_after
 from hierjax.cli.output import say
 from hierjax.errors import HierjaxError
 from hierjax.io.writing import whole_file
@@ -74,19 +76,31 @@ TOO_LARGE = "m.hjx: cannot be written: File too large; the old file is unchanged
         ("save(lambda: signal.raise_signal(signal.SIGTERM))", (143, STOPPED)),
     ],
 )
-@pytest.mark.parametrize("system", ["", "del os.O_TMPFILE; "], ids=["nameless", "named"])
-def test_a_failed_save_leaves_the_old_file_and_no_draft(work, ending, system, write):
+def test_a_failed_save_leaves_the_old_file_and_no_draft(work, ending, write):
     write("m.hjx", "old")
-    assert run(system + work) == ending
+    assert run(work) == ending
     assert folder() == {"m.hjx": "old"}
 
 
-def test_a_kill_leaves_no_draft_or_one_that_the_next_save_clears(write):
+@pytest.mark.slow
+def test_a_model_too_large_for_the_disk_leaves_the_old_one(write):
+    write("m.hjx", "old")
+    code = f"""
+import resource, hierjax
+model = hierjax.load({str(SAMPLE)!r})
+resource.setrlimit(resource.RLIMIT_FSIZE, (999, 999))
+model.save("m.hjx")"""
+    message = run("", ["-c", code])[1].splitlines()[-1]
+    assert re.search(
+        "HierjaxError: m.hjx: cannot be written: .*too large.*old file is unch", message
+    )
+    assert folder() == {"m.hjx": "old"}
+
+
+def test_a_kill_leaves_the_old_file_and_a_draft_that_the_next_save_clears(write):
     write("m.hjx", "old")
     killed = "save(lambda: signal.raise_signal(signal.SIGKILL))"
     assert run(killed) == (-signal.SIGKILL, "")
-    assert folder() == {"m.hjx": "old"}
-    run(f"del os.O_TMPFILE; {killed}")
     assert (len(folder()), folder()["m.hjx"]) == (2, "old")
     run("save()")
     assert folder() == {"m.hjx": "new"}
@@ -105,6 +119,7 @@ def test_a_warning_that_cannot_be_written(closed_pipe, write):
     assert run("say('warning')", first="sys.stderr = None") == (0, "")  # as after `2>&-`
 
 
+@pytest.mark.slow
 def test_the_command_itself_ends_so(closed_pipe):
     assert run("", ["-m", "hierjax", "train", "--help"], stdout=closed_pipe) == (141, "")
 

@@ -12,7 +12,7 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 from hierjax.io import export
-from tests.model.test_saving import SAMPLE
+from tests.corpus import SAMPLE
 
 MODEL = f"--model={SAMPLE}"
 ROWS = 'Ticket,text\n007,the tap drips é\n-5,\n=1+1,"a, ""b""\nc"\n'
@@ -27,7 +27,11 @@ def rows(write):
 
 def cells(name):
     if name.endswith("xlsx"):
-        return CalamineWorkbook.from_path(name).get_sheet_by_index(0).to_python()
+        return (
+            CalamineWorkbook.from_path(name)
+            .get_sheet_by_index(0, load_merged_cells=False)
+            .to_python()
+        )
     with Path(name).open(encoding="utf-8-sig", newline="") as file:
         return [*csv.reader(file, delimiter="\t" if name.endswith("tsv") else ",")]
 
@@ -80,7 +84,7 @@ def test_the_header(name, title, command, write):
 def test_what_is_refused_changes_no_file(flags, message, command, write, monkeypatch):
     monkeypatch.setattr(export, "SHEET_ROWS", 3)
     os.link("a.csv", "link.csv")
-    write("m.csv", SAMPLE.read_bytes()), write("out.xlsx", "old")
+    write("m.csv", SAMPLE.read_bytes()), write("out.xlsx", "")
     before = {path: path.read_bytes() for path in Path().iterdir()}
     outcome = command(*PREDICT, *flags.split())
     assert outcome.status == 2

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import hierjax
-from hierjax.model import memory, streaming
-from tests.model.corpus import texts_and_labels
-from tests.model.test_streaming import as_csv
+from hierjax.cli import sources
+from hierjax.training import memory, stream
+from tests.corpus import as_csv, texts_and_labels
 
 TEXTS, LABELS = zip(
     *sorted(zip(*texts_and_labels(300), strict=True), key=lambda row: row[1]), strict=True
@@ -14,8 +14,8 @@ TEXTS, LABELS = zip(
 
 
 def test_a_sorted_stream_gives_the_model_of_memory(write, command, monkeypatch):
-    monkeypatch.setattr(streaming, "PIECE", 5000)
-    monkeypatch.setattr(streaming, "chunk_rows", lambda nodes: 64)
+    monkeypatch.setattr(sources, "PIECE", 5000)
+    monkeypatch.setattr(stream, "chunk_rows", lambda nodes: 64)
     path = write("rows.csv", as_csv([*TEXTS, "", ""], [*LABELS, ["A"], ["B"]]))
     flags = ["--c=1", "--tol=1e-4", "--hash_features=256"]
     streamed = command("train", path, "--stream", "--model=a.hjx", *flags)

@@ -9,7 +9,7 @@ import scipy.sparse
 import sklearn.metrics
 
 from hierjax import Hierarchy, HierjaxError, losses, metrics
-from hierjax.hierarchy import row_blocks
+from hierjax.hierarchy import indicators
 
 TREE = Hierarchy.from_edges([(0, 1), (0, 2), (3, 2), (3, 4), (2, 5)])
 RANDOM = np.random.default_rng(0)
@@ -26,7 +26,7 @@ FROM_SCORES = [
 
 @pytest.fixture
 def in_blocks(monkeypatch):
-    return lambda cells=24: monkeypatch.setattr(row_blocks, "CELLS_AT_ONCE", cells)
+    return lambda cells=24: monkeypatch.setattr(indicators, "CELLS_AT_ONCE", cells)
 
 
 @pytest.mark.parametrize("name", sorted({*metrics.__all__} - {"bdm"}))

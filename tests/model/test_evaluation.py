@@ -3,20 +3,21 @@ import pytest
 import sklearn.metrics
 
 from hierjax import HierjaxWarning, metrics
-from hierjax.labels.space import learn_labels
-from hierjax.model import evaluation
-from hierjax.model.evaluation import Truth
+from hierjax.io.corpus import Corpus
+from hierjax.labels.space import fit_labels
+from hierjax.review import evaluate
+from hierjax.review.evaluate import Truth
 
 KNOWN = ["A: 1", "A: 2", "B: 1", "B: 2: x"]
 
 
 @pytest.mark.parametrize(("most_kept", "passes"), [(10**6, 1), (0, 2)])
 def test_blocks_give_the_figures_of_scikit_learn(most_kept, passes, monkeypatch):
-    monkeypatch.setattr(evaluation, "_MOST_CELLS_TO_KEEP", most_kept)
-    random, space = np.random.default_rng(0), learn_labels([KNOWN], ["row"], None)
+    monkeypatch.setattr(evaluate, "_MOST_CELLS_TO_KEEP", most_kept)
+    random, space = np.random.default_rng(0), fit_labels([KNOWN], ["row"], None)
     rows = [random.choice([*KNOWN, "C"], 2).tolist() for _ in range(31)]
     with pytest.warns(HierjaxWarning, match="1 node that training did not have"):
-        truth = Truth.of(space, rows, ["row"] * 31)
+        truth = Truth.of(space, Corpus(None, rows, [], ["row"] * 31, []))
     tree = truth.labels.hierarchy
     y = tree.encode(rows)
     on = space.hierarchy.encode(random.choice(KNOWN, (31, 2)).tolist())
@@ -27,7 +28,7 @@ def test_blocks_give_the_figures_of_scikit_learn(most_kept, passes, monkeypatch)
         calls.append(1)
         return ((on[at : at + 8], confidence[at : at + 8]) for at in range(0, 31, 8))
 
-    found = truth.judge_blocks(answers, are_probabilities=True)
+    found = truth.figures_in_blocks(answers, are_probabilities=True)
     assert len(calls) == passes
     on, confidence = (np.pad(array, [(0, 0), (0, 1)]) for array in (on, confidence))
     expected = {

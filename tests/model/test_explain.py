@@ -7,7 +7,8 @@ from scipy.special import logit
 
 import hierjax
 from hierjax import HierjaxError
-from tests.model.corpus import PATHS, texts_and_labels
+from tests.corpus import PATHS, texts_and_labels
+from tests.examples import slow
 
 TEXTS, LABELS = texts_and_labels(95)
 
@@ -15,11 +16,11 @@ TEXTS, LABELS = texts_and_labels(95)
 @pytest.mark.parametrize(
     "options",
     [
-        {},
+        slow({}),
         {"learner": "hsvm"},
-        {"learner": "hm3"},
-        {"learner": "crf"},
-        {"learner": "multihieron_batch"},
+        slow({"learner": "hm3"}),
+        slow({"learner": "crf"}),
+        slow({"learner": "multihieron_batch"}),
         {"learner": "flat_svm", "kernel": "rbf"},
     ],
     ids=str,
@@ -34,6 +35,7 @@ def test_the_planted_word_leads(options):
     assert next(iter(found["A: A1"])) == "cue1"
 
 
+@pytest.mark.slow
 def test_an_effect_is_the_fall_in_log_odds_without_the_word():
     model, text = hierjax.train(TEXTS, LABELS), "cue1 noise3 cue2"
     [found] = model.explain([text])
@@ -49,7 +51,9 @@ def test_an_effect_is_the_fall_in_log_odds_without_the_word():
 def test_a_table_is_explained_by_its_columns():
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(80, 3)), columns=["age", "pressure", "noise"])
-    model = hierjax.train(table, np.where(table.pressure > 0, "Burst", "Fine").tolist())
+    model = hierjax.train(
+        table, np.where(table.pressure > 0, "Burst", "Fine").tolist(), learner="hsvm"
+    )
     assert next(iter(model.top_features("Burst"))) == "pressure"
     assert model.top_features("Fine", top=1)["pressure"] < 0
     [found] = model.explain(table.nlargest(1, "pressure"), top=1)

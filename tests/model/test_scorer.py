@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 
 import hierjax
-from hierjax.cli.stopwatch import stopwatch
-from tests.model.corpus import texts_and_labels
+from hierjax.cli.compare import stopwatch
+from tests.corpus import texts_and_labels
+from tests.examples import slow
 
 TEXTS, LABELS = texts_and_labels(200)
 
 
-@pytest.mark.parametrize("optimize", [None, "micro"])
+@pytest.mark.parametrize("optimize", [None, slow("micro")])
 def test_no_number_or_length_of_texts_compiles_again(optimize):
     model = hierjax.train(TEXTS, LABELS, learner="hsvm", optimize=optimize)
     first = model.predict(TEXTS[:1])
@@ -23,7 +24,8 @@ def test_pruned_labels_and_their_scores_are_those_of_all_scores():
     data = hierjax.datasets.synthetic(rows=120, nodes=300, depth=4, features=60, words=9, dag=0.05)
     x, tree = data.train_inputs, data.hierarchy
     model = hierjax.train(x, data.train_y, hierarchy=tree, learner="crf", epochs=3)
-    [(on, confidence)], [(pruned_on, pruned)] = model._apply(x), model._apply(x, for_labels=True)
+    rank = model.classifier.rank
+    [(on, confidence)], [(pruned_on, pruned)] = rank(x), rank(x, prune=True)
     assert on.sum() > len(on)
     np.testing.assert_array_equal(pruned_on, on)
     np.testing.assert_allclose(pruned[on], confidence[on], atol=1e-5)

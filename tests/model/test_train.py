@@ -7,11 +7,15 @@ import sklearn.metrics
 import hierjax
 from hierjax import HierjaxError, HierjaxWarning
 from hierjax.classifier.recipes import RECIPES
-from hierjax.model.fitting import best_threshold, fit_named
-from tests.examples import DAG, LABELS, TEXTS, random_dag, random_problem
+from hierjax.labels.space import fit_labels
+from hierjax.training.linear import best_threshold
+from tests.corpus import SAMPLE
+from tests.examples import DAG, LABELS, TEXTS, cases, random_dag, random_problem, slow
 
 
-@pytest.mark.parametrize("name", RECIPES)
+@pytest.mark.parametrize(
+    "name", cases({name: name for name in RECIPES}, quick="hieron_serial hm3 crf hsvm hrls")
+)
 def test_every_learner_learns_a_dag_and_survives_saving(name, tmp_path):
     texts = ["the pump hums", "a fuse blew", "water drips"] * 12 + ["both trip"] * 4
     labels = [["pump"], ["fuse"], ["water"]] * 12 + [["pump", "fuse"]] * 4
@@ -29,23 +33,22 @@ def test_every_learner_learns_a_dag_and_survives_saving(name, tmp_path):
     np.testing.assert_array_equal(loaded.scores(queries), scores)
 
 
-@pytest.mark.parametrize("name", ["multihieron_batch", "hm3", "hsvm", "hrls"])
+@pytest.mark.parametrize("name", [slow("multihieron_batch"), slow("hm3"), "hsvm", slow("hrls")])
 def test_it_trains_as_fit_does(name):
     tree, x, y = random_problem(0)
-    fitted = fit_named(name, tree, x, y, seed=3, epochs=4, tol=1e9 if name == "hsvm" else None)
-    learner, key = fitted.learner(tree), jax.random.key(3)
-    params = hierjax.fit(learner, x, y, epochs=fitted.record["epochs"], key=key).params
-    assert fitted.record["epochs"] == (1 if name == "hsvm" else 4)
-    np.testing.assert_allclose(
-        hierjax.scores(fitted.predictor(tree), fitted.params, x),
-        hierjax.scores(learner, params, x),
-        atol=1e-4,
+    tol = 1e9 if name == "hsvm" else None
+    model = hierjax.train(
+        x, y, hierarchy=tree, learner=name, seed=3, epochs=4, tol=tol, scale=False
     )
+    linear, key, x = model.classifier.linear, jax.random.key(3), np.c_[x, np.full(len(x), 0.5)]
+    params = hierjax.fit(linear.learner, x, y, epochs=model.settings["epochs"], key=key).params
+    assert model.settings["epochs"] == (1 if name == "hsvm" else 4)
+    np.testing.assert_allclose(linear.params.weights, params.weights, atol=1e-4)
 
 
 def test_average_precision_equals_scikit_learns():
     tree, x, y = random_problem(0)
-    model = hierjax.train(x[::2], y[::2], hierarchy=tree)
+    model = hierjax.train(x[::2], y[::2], hierarchy=tree, learner="hsvm")
     expected = sklearn.metrics.average_precision_score(y.ravel(), model.scores(x).ravel())
     assert model.evaluate(x, y)["average_precision"] == pytest.approx(expected)
     assert expected < 1
@@ -59,10 +62,13 @@ def test_a_tolerance_that_was_not_reached_is_reported():
 def test_nodes_of_a_taxonomy_that_look_alike_are_kept_and_reported():
     tree = hierjax.Hierarchy.from_edges([("Water", "Leak"), ("WATER", "Blockage")])
     with pytest.warns(HierjaxWarning, match="only in case or spacing: .'Water', 'WATER'."):
-        model = hierjax.train(["drips", "clogs"], ["Leak", "Blockage"], hierarchy=tree)
+        model = hierjax.train(
+            ["drips", "clogs"], ["Leak", "Blockage"], hierarchy=tree, learner="hsvm"
+        )
     assert len(model.hierarchy) == 4
 
 
+@pytest.mark.slow
 def test_the_hieron_family_predicts_without_knowing_the_label_count():
     rng = np.random.default_rng(0)
     x = rng.random((600, 8)) < 0.25
@@ -86,7 +92,7 @@ def test_the_best_threshold_equals_brute_force():
     assert f1(best_threshold(levels, truth)) == max(map(f1, np.unique(levels)))
 
 
-@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_matrix])
+@pytest.mark.parametrize("form", [slow(np.asarray), scipy.sparse.csr_matrix])
 def test_a_matrix_is_learnt_with_a_constant_feature(form):
     tree, x, y = random_problem(0, make=random_dag)
     x[:, 3] = 0
@@ -118,17 +124,21 @@ def test_any_number_of_rows_is_predicted():
 
 
 def test_labels_come_back_as_they_were_given():
-    texts = np.array(["one", "two"])
     for labels in ([[1], [2]], [["A > B"], ["A > C"]], [["GO:01"], ["GO:02"]]):
-        assert hierjax.train(texts, labels, c=10).predict(texts) == labels
-    model = hierjax.train(texts, ["a/b", "a/c"], path_separator="/")
+        space = fit_labels(labels, ["here"] * 2, None)
+        assert space.decode(space.encode(labels, ["here"] * 2)) == labels
+    texts = np.array(["one", "two"])
+    model = hierjax.train(texts, ["a/b", "a/c"], learner="hsvm", path_separator="/")
     assert model.hierarchy.ids == ("a", "a/b", "a/c")
+    assert model.predict(texts) == [["a/b"], ["a/c"]]
 
 
 def test_a_taxonomys_nodes_go_by_id_name_or_path(write):
     write("a.obo", "[Term]\nid: X:1\nname: Water\n[Term]\nid: X:2\nname: Leak\nis_a: X:1\n")
     for leak in ("X:2", "leak", "Water: Leak"):
-        model = hierjax.train(["drips", "wet"], [leak, "X:1"], hierarchy="a.obo", c=10)
+        model = hierjax.train(
+            ["drips", "wet"], [leak, "X:1"], hierarchy="a.obo", learner="hsvm", c=10
+        )
         assert model.predict(["drips"]) == [[leak]]
     with pytest.raises(HierjaxError, match="row 0: the hierarchy has no label 'Gas'"):
         model.evaluate(["hiss"], ["Gas"])
@@ -136,7 +146,7 @@ def test_a_taxonomys_nodes_go_by_id_name_or_path(write):
 
 def test_a_warning_points_at_the_callers_line():
     with pytest.warns(HierjaxWarning, match="1 row without a label, the first at row 1") as caught:
-        hierjax.train(["a", "b"], [["A"], []])
+        hierjax.train(["a", "b"], [["A"], []], learner="hsvm")
     assert caught[0].filename == __file__
 
 
@@ -163,14 +173,14 @@ def test_bad_input_names_its_cause(inputs, labels, options, message):
 
 def test_inputs_must_be_of_the_kind_that_was_trained_on():
     with pytest.raises(HierjaxError, match="trained on texts"):
-        hierjax.train(TEXTS, LABELS).predict(np.eye(2))
+        hierjax.load(SAMPLE).predict(np.eye(2))
     with pytest.raises(HierjaxError, match="takes 2 features, but got 3"):
-        hierjax.train(np.eye(2), ["A", "B"]).predict(np.eye(3))
+        hierjax.train(np.eye(2), ["A", "B"], learner="hsvm").predict(np.eye(3))
 
 
 def test_an_indicator_matrix_may_be_nested_lists():
     tree = hierjax.Hierarchy.from_parents([-1, 0, 0])
-    model = hierjax.train(["drips", "blew"], [[1, 1, 0], [1, 0, 1]], hierarchy=tree)
+    model = hierjax.train(["drips", "blew"], [[1, 1, 0], [1, 0, 1]], hierarchy=tree, learner="hsvm")
     assert model.predict(["blew", "drips"]) == [[2], [1]]
     assert model.hierarchy == hierjax.Hierarchy.from_parents([-1, 0, 0]) != DAG
     with pytest.raises(HierjaxError, match="not a dict"):
@@ -182,4 +192,4 @@ def test_an_indicator_matrix_may_be_nested_lists():
 @pytest.mark.parametrize("label", ["Water: Leak, Power: Fuse", "Water: Leak\nPower", "A; B"])
 def test_labels_that_run_together_are_reported(label):
     with pytest.warns(HierjaxWarning, match="read as one label"):
-        hierjax.train(["drips", "blew"], [[label], ["Power: Fuse"]])
+        fit_labels([[label], ["Power: Fuse"]], ["row 0", "row 1"], None)

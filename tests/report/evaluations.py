@@ -3,8 +3,8 @@
 import numpy as np
 
 from hierjax.labels.space import LabelSpace
-from hierjax.model.evaluation import Truth
 from hierjax.report import Evaluation
+from hierjax.review.evaluate import Truth
 from tests.examples import FIGURE
 
 
@@ -22,7 +22,7 @@ def evaluation_of(tree, true, given, **changes):
         "settings": {"learner": "hsvm"},
     } | changes
     known = fields["known"]
-    figures = Truth(LabelSpace(tree, tree.ids, "", given=True), truth, known).judge(
+    figures = Truth(LabelSpace(tree, tree.ids, "", given=True), truth, known).figures(
         on[:, :known], fields["scores"][:, :known], are_probabilities=False
     )
     return Evaluation(hierarchy=tree, truth=truth, on=on, figures=figures, **fields)

@@ -94,6 +94,7 @@ def test_a_path_that_cannot_be_written_is_bad_input(tmp_path):
         write_report(tmp_path / "missing" / "report.html", worked_example())
 
 
+@pytest.mark.slow
 def test_jinja_is_not_loaded_before_a_page_is_made():
     code = "import sys, hierjax.report; print('jinja2' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

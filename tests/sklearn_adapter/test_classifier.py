@@ -16,6 +16,7 @@ from hierjax.sklearn import HierarchicalClassifier, scorer
 from tests.examples import LABELS, TEXTS, random_problem
 
 
+@pytest.mark.slow
 def test_a_grid_search_in_two_processes_over_a_pipeline_with_lists_of_labels():
     steps = TfidfVectorizer(), HierarchicalClassifier(learner="hsvm", optimize=None)
     grid = {"hierarchicalclassifier__c": [1e-4, 10]}
@@ -76,6 +77,7 @@ def test_a_label_that_a_fold_lacks_counts_as_missed():
     assert recalls[1] == pytest.approx(17 / 18)
 
 
+@pytest.mark.slow
 def test_partial_fit_starts_and_then_adds_labels():
     classifier = HierarchicalClassifier().partial_fit(TEXTS[:4], LABELS[:4])
     assert classifier.classes_.tolist() == ["Water", "Water: Drain", "Water: Leak"]

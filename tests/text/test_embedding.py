@@ -6,7 +6,7 @@ import pytest
 
 import hierjax
 from hierjax import HierjaxError, text
-from hierjax.model.embedded import fit_embedded
+from hierjax.features.fit import FeatureOptions, fit_featurizer
 from hierjax.text.embedding import Embedder, locate
 
 NAME = "Xenova/all-MiniLM-L6-v2"
@@ -50,11 +50,12 @@ def test_batches_equal_single_runs_under_the_folders_settings(folder):
 
 
 def test_the_blocks_share_a_length_of_one(folder):
-    (both, x), (_, alone) = fit_embedded(TEXTS, folder), fit_embedded(TEXTS, folder, word_ngrams=0)
+    both, x = fit_featurizer(TEXTS, None, None, FeatureOptions(encoder=folder))
+    _, alone = fit_featurizer(TEXTS, None, None, FeatureOptions(encoder=folder, word_ngrams=0))
     expected = np.c_[text.fit_tfidf(TEXTS)[1].toarray(), alone] / np.sqrt(2)
     np.testing.assert_allclose(x.toarray(), expected, atol=1e-6)
-    fewer = both.keep(np.arange(2)).transform(TEXTS)
-    np.testing.assert_allclose(both.cut(x, np.arange(2)).toarray(), fewer.toarray(), atol=1e-6)
+    fewer, cut = both.select(x, lambda _: np.arange(2))
+    np.testing.assert_allclose(cut.toarray(), fewer.transform(TEXTS).toarray(), atol=1e-6)
 
 
 @pytest.mark.parametrize("options", [{"features": 5}, {"word_ngrams": 0}])

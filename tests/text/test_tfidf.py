@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from hierjax.text.tfidf import UNKNOWN, fit_terms, fit_tfidf
+from hierjax.text.analysis import Analysis
+from hierjax.text.tfidf import UNKNOWN, VocabularyCounter, fit_tfidf
 
 
 @pytest.mark.parametrize(("rows", "least"), [(30, 1), (1000, 2)])
@@ -19,7 +20,9 @@ def test_it_equals_scikit_learns(rows, least):
 
 
 def test_under_an_open_vocabulary_unknown_words_count_in_the_length():
-    tfidf, x = fit_terms(["a b", "a c", "a"], is_open=True)
+    counter = VocabularyCounter(Analysis(), count_unknown=True)
+    counts = counter.add(["a b", "a c", "a"])
+    tfidf, x = counter.vocabulary(), counter.transform(counts)
     assert (tfidf.words[0], x[:, [0]].nnz) == (UNKNOWN, 0)
     once = 1 + np.log(4 / 2)
     expected = np.array([np.hypot(once, (1 + np.log(2)) * once), 1, once, 0])

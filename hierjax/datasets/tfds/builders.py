@@ -12,7 +12,7 @@ import tensorflow_datasets as tfds
 from hierjax.datasets import asrs, hpo, rcv1
 from hierjax.errors import HierjaxError
 from hierjax.io.corpus import Corpus
-from hierjax.labels.space import LabelSpace, Taxonomy, learn_labels
+from hierjax.labels.space import LabelSpace, Taxonomy, fit_labels
 
 _ROWS_AT_ONCE = 2048
 
@@ -66,7 +66,7 @@ class CorpusBuilder(tfds.core.GeneratorBasedBuilder):
             raise HierjaxError(f"{self.name}: TFDS loses rows in Parquet; use array_record")
         corpus, taxonomy = self._load(dl_manager)
         assert corpus.test is not None
-        space = learn_labels(corpus.labels, corpus.places, taxonomy)
+        space = fit_labels(corpus.labels, corpus.places, taxonomy)
         tree = space.hierarchy
         self.info.features["labels"].feature.names = list(tree.ids)
         self.info.metadata.update(

@@ -1,0 +1,202 @@
+"""Choosing the featurizer for some inputs and options, and learning it from the training rows."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from hierjax.errors import HierjaxError, check_choice, listing
+from hierjax.features.featurizer import FeatureCounter, Featurizer, only_texts
+from hierjax.features.matrix import ColumnCounter, HashedColumnCounter, HashedColumns, MatrixColumns
+from hierjax.features.reduce import REDUCTIONS, WITHOUT_LABELS, reduce_features
+from hierjax.features.table import fit_table
+from hierjax.features.terms import Embeddings, HashedTermCounter, TermCounter, side_by_side
+from hierjax.hierarchy.graph import Graph
+from hierjax.hierarchy.indicators import dense
+from hierjax.io.frame import Frame, fold
+from hierjax.text.analysis import Analysis
+from hierjax.text.embedding import Embedder
+
+TERM_OPTIONS = ("abbreviations", "thesaurus", "stem", "word_ngrams", "char_ngrams")
+KERNEL_OPTIONS = ("gamma", "degree", "offset")
+MOST_HASHED_FEATURES = 1 << 26
+_MOST_CELLS_TO_SCALE = 1 << 29
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class FeatureOptions:
+    """The options of `train` that concern features and kernels. None leaves one at its default."""
+
+    abbreviations: Any = None
+    thesaurus: Any = None
+    stem: str | None = None
+    word_ngrams: int | None = None
+    char_ngrams: Any = None
+    encoder: Any = None
+    hash_features: int | None = None
+    scale: bool | None = None
+    features: int | None = None
+    reduce: str | None = None
+    kernel: Any = None
+    gamma: float | None = None
+    degree: int | None = None
+    offset: float | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.scale, bool | np.bool_ | None):
+            raise HierjaxError(f"scale must be True or False; got {self.scale!r}")
+        if self.kernel is None and (arguments := self.given(*KERNEL_OPTIONS)):
+            raise HierjaxError(f"{listing(arguments)} needs a kernel")
+        if self.kernel == "precomputed" and (others := self.in_effect() - {"kernel"}):
+            raise HierjaxError(
+                f"a precomputed kernel cannot be used with {listing(sorted(others))}"
+            )
+        if (size := self.hash_features) is not None:
+            if not _is_whole(size) or not 1 <= size <= MOST_HASHED_FEATURES:
+                raise HierjaxError(
+                    f"hash_features must be a number of columns from 1 to "
+                    f"{MOST_HASHED_FEATURES:,}, such as 262144; got {size!r}"
+                )
+            if others := self.in_effect() & {"scale", "encoder"}:
+                raise HierjaxError(f"hash_features cannot be used with {listing(sorted(others))}")
+        if self.given("features", "reduce"):
+            check_choice("reduce", self.reduce or "gain", REDUCTIONS)
+            if not _is_whole(self.features) or not self.features or self.features < 1:
+                raise HierjaxError(
+                    f"features must say how many to keep, at least 1; got {self.features!r}"
+                )
+
+    def given(self, *names: str) -> dict[str, Any]:
+        """Those of these options that are set, with their values."""
+        return {name: value for name in names if (value := getattr(self, name)) is not None}
+
+    def in_effect(self) -> set[str]:
+        """The names of all options that are set. `scale=False` asks for nothing to be done."""
+        return self.given(*FEATURE_OPTIONS).keys() - (() if self.scale else ("scale",))
+
+    @property
+    def selects_by_labels(self) -> bool:
+        """Whether features are selected in a way that reads the labels as a dense matrix."""
+        return self.features is not None and self.reduce not in WITHOUT_LABELS
+
+
+FEATURE_OPTIONS = tuple(field.name for field in dataclasses.fields(FeatureOptions))
+
+
+def fit_featurizer(
+    inputs: Any, tree: Graph, y: Any, options: FeatureOptions, *, count_unknown: bool = False
+) -> tuple[Featurizer, Any]:
+    """Learns a featurizer from training rows, and returns it with their features.
+
+    Args:
+        inputs: texts, a `Frame` or a matrix, as `io.arguments.as_inputs` gives them.
+        tree, y: the hierarchy, and the closed labels [m, k]. Only feature selection reads them.
+        options: the user's. Those of the kernel are left to the learner.
+        count_unknown: give sparse features a first column, with the length of whatever a new row
+            has that no training row had. Calibration needs it; see `Tfidf`.
+    """
+    inputs = texts_if_meant(inputs, options)
+    count_unknown = count_unknown and options.features is None
+    featurizer: Featurizer
+    if options.kernel == "precomputed":
+        featurizer = _kernel_columns(inputs)
+        x = featurizer.transform(featurizer.check(inputs))
+    elif isinstance(inputs, list) and options.encoder is not None:
+        featurizer, x = _fit_embeddings(inputs, options, count_unknown)
+    elif isinstance(inputs, list) or (scipy.sparse.issparse(inputs) and not options.scale):
+        counter = new_counter(isinstance(inputs, list), options, count_unknown)
+        raw = counter.add(inputs)
+        featurizer, x = counter.finish(), counter.transform(raw)
+    else:
+        featurizer, x = _fit_dense(inputs, options)
+    if options.features is None:
+        return featurizer, x
+    labels = dense(y) if options.selects_by_labels else None
+    return reduce_features(featurizer, x, tree, labels, options.reduce or "gain", options.features)
+
+
+def new_counter(is_text: bool, options: FeatureOptions, count_unknown: bool) -> FeatureCounter:
+    """What learns the featurizer of texts or sparse rows, in memory and in a stream alike."""
+    _check_kind(is_text, options)
+    size = options.hash_features
+    if not is_text:
+        if size is None:
+            return ColumnCounter(count_unknown)
+        return HashedColumnCounter(HashedColumns(int(size)))
+    analysis = Analysis.of(**options.given(*TERM_OPTIONS))
+    return (
+        TermCounter(analysis, count_unknown) if size is None else HashedTermCounter(analysis, size)
+    )
+
+
+def texts_if_meant(inputs: Any, options: FeatureOptions) -> Any:
+    """The inputs, but as a list of texts if they are a table of one column that holds texts.
+
+    It does if an option is for texts, if it is called `text`, or if its cells are varied words.
+    """
+    if not isinstance(inputs, Frame) or (texts := only_texts(inputs)) is None:
+        return inputs
+    if options.given(*TERM_OPTIONS, "encoder"):
+        return texts
+    filled = [*filter(None, texts)]
+    if not filled or inputs.nominal:
+        return inputs
+    has_words = sum(any(map(str.isalpha, text)) for text in filled) > len(filled) / 2
+    are_long = sum(len(text.split()) for text in filled) >= 3 * len(filled)
+    are_varied = len(set(filled)) > len(filled) / 2
+    is_called_text = [*map(fold, inputs.columns)] == ["text"]
+    return texts if is_called_text or (has_words and (are_varied or are_long)) else inputs
+
+
+def _fit_embeddings(
+    texts: list[str], options: FeatureOptions, count_unknown: bool
+) -> tuple[Featurizer, Any]:
+    _check_kind(True, options)
+    if options.word_ngrams == 0 and not options.char_ngrams:
+        if others := options.given("abbreviations", "stem", "thesaurus"):
+            raise HierjaxError(f"{listing(others)} is for terms, but word_ngrams=0 leaves none")
+        alone = Embeddings(Embedder.named(options.encoder), None)
+        return alone, alone.transform(texts)
+    counter = TermCounter(Analysis.of(**options.given(*TERM_OPTIONS)), count_unknown)
+    counts = counter.add(texts)
+    terms, embedder = counter.finish(), Embedder.named(options.encoder)
+    x = side_by_side(counter.transform(counts), embedder.transform(texts))
+    return Embeddings(embedder, terms), x
+
+
+def _fit_dense(inputs: Any, options: FeatureOptions) -> tuple[Featurizer, Any]:
+    _check_kind(False, options)
+    if options.hash_features is not None:
+        raise HierjaxError("hash_features is for texts and sparse rows, but the inputs are dense")
+    if scipy.sparse.issparse(inputs):
+        rows, width = inputs.shape
+        if rows * width > _MOST_CELLS_TO_SCALE:
+            raise HierjaxError(
+                f"scaling would make {rows:,} sparse rows of {width:,} features dense, which is "
+                "too large; leave out 'scale'"
+            )
+        inputs = inputs.toarray()
+    return fit_table(inputs, scale=options.scale is None or bool(options.scale))
+
+
+def _kernel_columns(inputs: Any) -> MatrixColumns:
+    """LIBSVM's form of a kernel matrix has one more column, the first, with the rows' numbers."""
+    rows, width = (0, -1) if isinstance(inputs, list) else inputs.shape
+    if width - rows not in (0, 1):
+        found = "texts" if width < 0 else f"{rows:,} rows of {width:,}"
+        raise HierjaxError(
+            f"a precomputed kernel needs a column for each training row; got {found}"
+        )
+    return MatrixColumns(width, np.arange(width - rows, width, dtype=np.int64))
+
+
+def _check_kind(is_text: bool, options: FeatureOptions) -> None:
+    if is_text and options.scale:
+        raise HierjaxError("'scale' is for tables and matrices, but the inputs are texts")
+    if not is_text and (for_texts := options.given(*TERM_OPTIONS, "encoder")):
+        raise HierjaxError(f"{listing(for_texts)} is for texts, but the inputs are features")
+
+
+def _is_whole(value: Any) -> bool:
+    return isinstance(value, int | np.integer) and not isinstance(value, bool)

@@ -1,0 +1,289 @@
+"""From the inputs and labels that a Python caller gives to a `Corpus`.
+
+A data frame may hold the inputs, the labels or both. Its columns are found as in a file.
+"""
+
+import dataclasses
+import os
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set, Sized
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from hierjax.engine.inputs import as_labels, check_matrix
+from hierjax.errors import HierjaxError, listing, warn
+from hierjax.hierarchy.named import Hierarchy, summed_csr
+from hierjax.io.cells import labels_in_cell
+from hierjax.io.columns import Columns
+from hierjax.io.corpus import Corpus
+from hierjax.io.frame import Frame, fold
+from hierjax.io.tables.examples import Examples
+from hierjax.io.tables.frames import PLACE, as_frame, is_data_frame, names_of, values_of
+from hierjax.io.taxonomies.read import read_taxonomy
+from hierjax.labels.space import Taxonomy
+
+_WORDS_OF_A_TEXT = 3  # on average; a category has fewer
+
+
+def as_corpus(
+    inputs: Any, labels: Any, asked: Columns, taxonomy: Taxonomy | None, weights: Any = None
+) -> Corpus:
+    """The labelled rows that the arguments of `train`, `evaluate` or `update` stand for.
+
+    Without `labels`, the inputs are a data frame that has them, or a `Corpus` that was read.
+    """
+    if isinstance(inputs, Corpus):
+        return inputs
+    tree = taxonomy.hierarchy if taxonomy else None
+    asked = asked.within(taxonomy)
+    rows: Any
+    if labels is None:
+        if not is_data_frame(inputs):
+            raise HierjaxError("give the labels too, or a data frame that has a column of them")
+        columns = asked.settle(names_of(inputs), PLACE)
+        found = _inputs_in(inputs, columns)
+        rows, columns = _labels_in(values_of(inputs, columns.labels), columns, tree)
+    elif asked.labels:
+        raise HierjaxError("give either the labels or label_column, and not both")
+    else:
+        found, columns = choose_inputs(inputs, asked)
+        rows, columns = _separate_labels(labels, count_rows(found), columns, tree)
+    ids, places = [None] * len(rows), row_numbers(rows)
+    return Corpus(found, rows, ids, places, [], columns, taxonomy=taxonomy, weights=weights)
+
+
+def as_taxonomy(hierarchy: Any, form: str | None) -> Taxonomy | None:
+    """The argument `hierarchy`: a `Hierarchy`, the name of a file of that form, or None."""
+    if isinstance(hierarchy, str | os.PathLike):
+        return read_taxonomy(hierarchy, form)
+    if isinstance(hierarchy, Hierarchy | None):
+        return None if hierarchy is None else Taxonomy(hierarchy)
+    raise HierjaxError(
+        f"hierarchy must be a file's name or a Hierarchy, such as Hierarchy.from_edges makes; "
+        f"got a {type(hierarchy).__name__}"
+    )
+
+
+def as_names(names: str | Sequence[str] | None) -> list[str]:
+    """An argument that names one column or several."""
+    return [] if names is None else [*map(str, [names] if isinstance(names, str | int) else names)]
+
+
+def choose_inputs(inputs: Any, asked: Columns) -> tuple[Any, Columns]:
+    """The checked inputs, and the columns that they came from.
+
+    Of a data frame, those are the columns asked for or trained on; else its texts; or else all.
+    """
+    if not is_data_frame(inputs):
+        if asked.text or asked.features:
+            raise HierjaxError("only a data frame has columns to choose from")
+        return as_inputs(inputs), asked
+    names, unlabelled = names_of(inputs), dataclasses.replace(asked, need_labels=False)
+    if not (asked.text or asked.features):
+        if asked.trained.features or len(names) == 1:
+            asked.warn_of_missing_texts(names, PLACE)
+            return as_frame(inputs), asked
+        if not asked.trained.text:
+            if not (text := _free_texts(inputs, names)):
+                return as_frame(inputs), asked
+            unlabelled = dataclasses.replace(unlabelled, text=text)
+    chosen = unlabelled.settle(names, PLACE)
+    return _inputs_in(inputs, chosen), dataclasses.replace(chosen, need_labels=True)
+
+
+def _free_texts(table: Any, names: list[str]) -> list[str]:
+    """The column `text`, or else all of them, if they are strings and one is long and varied."""
+    if "text" in map(fold, names):
+        if others := [name for name in names if fold(name) not in ("text", "id", "labels")]:
+            warn(f"read the column 'text', and not {listing(others)}; see text_column")
+        return ["text"]
+    columns = [[*filter(None, each)] for each in values_of(table[:1000], names).values()]
+    if not all(isinstance(cell, str) for column in columns for cell in column):
+        return []
+    is_varied = all(len({*column}) > len(column) / 2 for column in columns)
+    words = max(len(" ".join(column).split()) / max(len(column), 1) for column in columns)
+    return names if is_varied and words >= _WORDS_OF_A_TEXT else []
+
+
+def _inputs_in(table: Any, chosen: Columns) -> Any:
+    if chosen.features:
+        return as_frame(table, chosen.features)
+    examples = Examples(PLACE, "a data frame", Columns(chosen.text))
+    return examples.of(values_of(table, chosen.text), row_numbers(table)).inputs
+
+
+def as_inputs(inputs: Any) -> Any:
+    """A list of texts, in which a missing one is empty; a `Frame`; or a checked matrix.
+
+    A matrix is CSR, or dense with NaN for missing values.
+    """
+    if isinstance(inputs, Corpus | Frame):
+        return inputs.inputs if isinstance(inputs, Corpus) else inputs
+    if is_data_frame(inputs):
+        return as_frame(inputs)
+    if isinstance(inputs, str | bytes):
+        raise HierjaxError("expected a list of texts, not one string; write [text]")
+    if isinstance(inputs, Mapping | Set) and not scipy.sparse.issparse(inputs):
+        raise HierjaxError(f"expected a list of texts, not a {type(inputs).__name__}")
+    if scipy.sparse.issparse(inputs):
+        return check_matrix(scipy.sparse.csr_array(inputs))
+    if getattr(inputs, "ndim", 1) != 1:
+        return _dense(np.asarray(inputs))
+    rows = list(inputs)
+    if rows and isinstance(rows[0], Sequence | np.ndarray) and not isinstance(rows[0], str | bytes):
+        if len(set(map(np.shape, rows))) > 1:
+            raise HierjaxError("the rows of a feature matrix must all have the same length")
+        return _dense(np.asarray(rows))
+    for row, text in enumerate(rows):
+        if not isinstance(text, str) and not is_missing(text):
+            raise HierjaxError(f"row {row}: expected a text, but found {text!r:.60}")
+    return [text if isinstance(text, str) else "" for text in rows]
+
+
+def _dense(x: np.ndarray) -> np.ndarray:
+    has_gaps = x.dtype.kind == "f" and np.isnan(x).any()
+    check_matrix(np.where(np.isnan(x), 0, x) if has_gaps else x)
+    return x
+
+
+def _separate_labels(
+    labels: Any, count: int, columns: Columns, tree: Hierarchy | None
+) -> tuple[Sequence[Sequence[Hashable]], Columns]:
+    """The labels of so many rows, which were given apart from the inputs."""
+    rows = None
+    if is_data_frame(labels) and not _is_matrix_of(labels, tree):
+        columns = dataclasses.replace(columns, labels=names_of(labels))
+        rows, columns = _labels_in(values_of(labels, columns.labels), columns, tree)
+    elif _are_cells(labels):
+        one = dataclasses.replace(columns, labels=["labels"], label_form=None)
+        rows, one = _labels_in({"labels": [*labels]}, one, tree)
+        columns = dataclasses.replace(columns, label_separator=one.label_separator)
+    elif _is_array_of_cells(labels):
+        values = {f"column {at}": column for at, column in enumerate(labels.T.tolist())}
+        rows, _ = _labels_in(values, dataclasses.replace(columns, labels=[*values]), tree)
+    elif is_data_frame(labels):
+        labels = labels.to_numpy()
+    if rows is None or len(rows) != count or not count:
+        rows = as_label_rows(labels if rows is None else rows, count, tree)
+    return rows, columns
+
+
+def _labels_in(
+    values: dict[str, list[Any]], chosen: Columns, tree: Hierarchy | None
+) -> tuple[Sequence[Sequence[Hashable]], Columns]:
+    first, *others = values.values()
+    if not others and not _are_cells(first):  # whose integers stay integers
+        return as_label_rows(first, len(first), tree), chosen
+    cells = [None if is_missing(value) else value for value in first]
+    only_labels = dataclasses.replace(chosen, text=(), features=(), id=())
+    examples = Examples(PLACE, "a data frame", only_labels)
+    corpus = examples.of(values | {chosen.labels[0]: cells}, row_numbers(first))
+    return corpus.labels, dataclasses.replace(corpus.columns, text=chosen.text)
+
+
+def _are_cells(labels: Any) -> bool:
+    """Whether each row's labels are one string, or missing."""
+    is_column = hasattr(labels, "__len__") and getattr(labels, "ndim", 1) == 1
+    if not is_column or isinstance(labels, str):
+        return False
+    return all(isinstance(row, str) or is_missing(row) for row in labels)
+
+
+def _is_array_of_cells(labels: Any) -> bool:
+    is_table = isinstance(labels, np.ndarray) and labels.ndim == 2 and labels.dtype.kind in "OU"
+    return is_table and labels.size > 0 and _are_cells(labels.ravel())
+
+
+def _is_matrix_of(table: Any, tree: Hierarchy | None) -> bool:
+    """Whether its columns stand for the nodes by position, and not by name."""
+    names = names_of(table)
+    if tree is None or len(names) != len(tree) or {*names} == {*map(str, tree.ids)}:
+        return False
+    return table.to_numpy().dtype.kind in "biuf"
+
+
+def as_label_rows(labels: Any, rows: int, hierarchy: Hierarchy | None) -> list[list[Hashable]]:
+    """Each row's labels, from lists, from cells with semicolons, or from an indicator matrix."""
+    if isinstance(labels, str):
+        raise HierjaxError("expected the labels of each row, not one string")
+    if not rows:
+        raise HierjaxError("there are no rows")
+    if is_indicator_list(labels, hierarchy):
+        labels = np.array(labels)
+    if getattr(labels, "ndim", 1) == 2:
+        labels = labels if scipy.sparse.issparse(labels) else np.asarray(labels)
+        if labels.dtype.kind in "biuf":
+            if hierarchy is None:
+                raise HierjaxError(
+                    "an indicator matrix needs hierarchy= to say what its columns are"
+                )
+            return hierarchy.decode(_checked_indicators(hierarchy, labels, rows))
+    found = [_row_labels(row, number) for number, row in enumerate(labels)]
+    if len(found) != rows:
+        raise HierjaxError(f"there are {rows} rows of inputs, but {len(found)} rows of labels")
+    return found
+
+
+def _checked_indicators(hierarchy: Hierarchy, y: Any, rows: int) -> Any:
+    """`as_labels`, which leaves a sparse matrix sparse."""
+    if not scipy.sparse.issparse(y):
+        return as_labels(hierarchy, y, rows)
+    if y.shape != (rows, len(hierarchy)):
+        raise HierjaxError(
+            f"the labels have shape {y.shape}, but there are {rows} rows and the hierarchy has "
+            f"{len(hierarchy)} nodes, so they must have shape {(rows, len(hierarchy))}"
+        )
+    y = summed_csr(y).tocoo()
+    for at in np.flatnonzero(~np.isin(y.data, (-1, 0, 1)))[:1]:
+        raise HierjaxError(
+            f"the labels have {y.data[at]} in row {y.row[at]}, column {y.col[at]}; they must be "
+            "an indicator matrix, such as Hierarchy.encode makes"
+        )
+    return y
+
+
+def is_indicator_list(labels: Any, hierarchy: Hierarchy | None) -> bool:
+    """Whether each row is a 0 or 1 for each node. From three nodes on, those cannot be ids."""
+    if not isinstance(labels, list) or not labels or not isinstance(labels[0], list):
+        return False
+    nodes = len(labels[0] if hierarchy is None else hierarchy)
+    return (
+        nodes > 2
+        and all(isinstance(row, list) and len(row) == nodes for row in labels)
+        and all(value in (0, 1) for row in labels for value in row)
+    )
+
+
+def _row_labels(row: Any, number: int) -> list[Hashable]:
+    if isinstance(row, str):
+        return [*labels_in_cell(str(row))]
+    labels: list[Hashable] = []
+    for label in row if isinstance(row, Iterable) and not isinstance(row, Mapping) else [row]:
+        if isinstance(label, str):
+            labels += [str(label).strip()] if label.strip() else []
+        elif isinstance(label, int | np.integer) and not isinstance(label, bool):
+            labels.append(int(label))
+        elif isinstance(label, float | np.floating) and float(label).is_integer():
+            labels.append(int(label))  # as in a column of integers with a gap
+        elif not is_missing(label):
+            raise HierjaxError(
+                f"row {number}: a label must be a string or an integer; got {label!r}"
+            )
+    return labels
+
+
+def row_numbers(rows: Sized) -> list[str]:
+    """The places of rows that come from no file."""
+    return [f"row {row}" for row in range(len(rows))]
+
+
+def is_missing(value: Any) -> bool:
+    """Whether a value is None, NaN or pandas' NA."""
+    is_nan = isinstance(value, float | np.floating) and bool(np.isnan(value))
+    return value is None or is_nan or type(value).__name__ == "NAType"
+
+
+def count_rows(inputs: Any) -> int:
+    """The number of rows of what `as_inputs` returned."""
+    return len(inputs) if isinstance(inputs, list) else inputs.shape[0]

@@ -1,0 +1,1 @@
+"""A classifier as one file, and back. `docs/model-file.md` specifies the format."""

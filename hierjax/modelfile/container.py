@@ -1,0 +1,177 @@
+"""Saving and loading: one safetensors file, whose metadata is a manifest with a checksum."""
+
+import hashlib
+import io
+import json
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import msgspec
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from hierjax.classifier.classifier import Classifier
+from hierjax.errors import HierjaxError
+from hierjax.io.files import PathLike
+from hierjax.io.system import free_bytes
+from hierjax.io.writing import draft_of
+from hierjax.modelfile import schema
+from hierjax.modelfile.convert import canonical, from_schema, on_device, to_schema
+from hierjax.modelfile.migrate import migrated
+from hierjax.modelfile.schema import FORMAT_VERSION, Tensor
+
+START = 4096  # the bytes by which a model is recognised
+_LENGTH_BYTES = 8  # of the number that starts the file
+_LONGEST_HEADER = 1 << 24  # JSON can take thirty times its size in memory.
+_MALFORMED = (safetensors.SafetensorError, ValueError, LookupError, TypeError, RecursionError)
+
+Manifest = dict[str, Any]
+Tensors = dict[str, np.ndarray]
+
+
+def save(classifier: Classifier, path: PathLike) -> None:
+    """Writes the file, whole or not at all."""
+    manifest, tensors = _encode(classifier)
+    with draft_of(path) as draft:
+        try:
+            safetensors.numpy.save_file(tensors, draft, metadata(manifest, tensors))
+        except safetensors.SafetensorError as error:
+            raise OSError(str(error)) from None
+
+
+def to_bytes(classifier: Classifier) -> bytes:
+    """The content of the file. Equal classifiers give equal bytes."""
+    manifest, tensors = _encode(classifier)
+    return safetensors.numpy.save(tensors, metadata(manifest, tensors))
+
+
+def load(path: PathLike) -> Classifier:
+    """Opens a file of any format version. Nothing in it is run as code."""
+    try:
+        with Path(path).open("rb") as file:
+            content = read(file if file.seekable() else _from_pipe(file), path)
+    except OSError as error:
+        raise HierjaxError(f"{path}: cannot be read: {error.strerror}") from None
+    return on_device(_decode(*content, f"{path}: the model file is not valid"))
+
+
+def from_bytes(content: bytes, name: str) -> Classifier:
+    """The inverse of `to_bytes`. The name is for messages."""
+    return on_device(_decode(*read(io.BytesIO(content), name), f"{name} is not valid"))
+
+
+def is_model_file(start: bytes) -> bool:
+    """Whether a file's first bytes are those of a model, whole or not."""
+    return start[8:9] == b"{" and b'"hierjax"' in start[:START]
+
+
+def _encode(classifier: Classifier) -> tuple[Manifest, Tensors]:
+    tensors: Tensors = {}
+
+    def with_keys(value: Any, key: str) -> Any:
+        """The JSON with each tensor replaced by its key, which is its path."""
+        if isinstance(value, Tensor):
+            tensors[key] = np.asarray(value.array, order="C")  # safetensors ignores the strides
+            return key
+        if not isinstance(value, dict):
+            return value
+        return {name: with_keys(item, f"{key}.{name}".lstrip(".")) for name, item in value.items()}
+
+    model = with_keys(msgspec.to_builtins(to_schema(classifier), builtin_types=[Tensor]), "")
+    manifest = {"format_version": FORMAT_VERSION, "model": model}
+    if len(canonical(canonical(manifest))) > _LONGEST_HEADER - (1 << 16):
+        raise HierjaxError("the model's settings and column names are too long to be saved")
+    # No file is written that would not open.
+    _decode(manifest, tensors, "the model cannot be saved")
+    return manifest, tensors
+
+
+def _decode(manifest: Manifest, tensors: Tensors, failure: str) -> Classifier:
+    """Checks everything, since a checksum can be made up. `failure` starts any message."""
+
+    def tensor(_: type, key: Any) -> Tensor:
+        if not isinstance(key, str) or key not in tensors:
+            raise ValueError(f"there is no tensor {key!r:.100}")
+        return Tensor(tensors[key], key)
+
+    try:
+        model = migrated(manifest, tensors)
+        return from_schema(msgspec.convert(model, schema.Model, dec_hook=tensor))
+    except (TypeError, ValueError, msgspec.ValidationError) as error:  # Factories check too.
+        raise HierjaxError(f"{failure}: {error}") from None
+
+
+def metadata(manifest: Manifest, tensors: Tensors) -> dict[str, str]:
+    """The file's metadata: the manifest, with its checksum."""
+    return {"hierjax": canonical(manifest | {"checksum": _checksum(manifest, tensors)})}
+
+
+def _checksum(manifest: Manifest, tensors: Tensors) -> str:
+    digest = hashlib.sha256(canonical(manifest).encode())
+    for key, tensor in sorted(tensors.items()):
+        digest.update(canonical([key, tensor.dtype.name, tensor.shape]).encode())
+        digest.update(tensor.astype(tensor.dtype.newbyteorder("<"), copy=False).ravel().data)
+    return f"sha256:{digest.hexdigest()}"
+
+
+def read(file: BinaryIO, path: PathLike) -> tuple[Manifest, Tensors]:
+    """A file's manifest and tensors, if the checksum is right.
+
+    Of a file that is foreign, newer, cut off or too large, only the header is read.
+    """
+    if not is_model_file(start := file.read(START)):
+        raise HierjaxError(
+            f"{path}: this is not a hierjax model file{'' if start else ': it is empty'}"
+        )
+    try:
+        manifest, size = _read_header(file)
+        _check_version(manifest["format_version"], path)
+        if file.seek(0, io.SEEK_END) != size:
+            raise ValueError("another size than the header's")
+        _check_room(size, path)
+        file.seek(0)
+        tensors = safetensors.numpy.load(file.read())
+        if manifest.pop("checksum", None) != _checksum(manifest, tensors):
+            raise HierjaxError(f"{path}: the model file is damaged: its checksum does not match")
+    except HierjaxError:
+        raise
+    except _MALFORMED:
+        raise HierjaxError(f"{path}: the model file is truncated or damaged") from None
+    return manifest, tensors
+
+
+def _read_header(file: BinaryIO) -> tuple[Manifest, int]:
+    """The manifest, and the size that the file should have. The library checks the rest."""
+    file.seek(0)
+    length = int.from_bytes(file.read(_LENGTH_BYTES), "little")
+    if length > _LONGEST_HEADER:
+        raise ValueError("the header is too long")
+    header = dict(json.loads(file.read(length)))
+    manifest = json.loads(header.pop("__metadata__")["hierjax"])
+    ends = [entry["data_offsets"][1] for entry in header.values()]
+    return manifest, _LENGTH_BYTES + length + max(ends, default=0)
+
+
+def _check_version(version: Any, path: PathLike) -> None:
+    if not isinstance(version, int) or version < 1:
+        raise ValueError("no version")
+    if version > FORMAT_VERSION:
+        raise HierjaxError(
+            f"{path}: the model has format version {version}, and this hierjax reads up to "
+            f"{FORMAT_VERSION}; upgrade to a newer hierjax"
+        )
+
+
+def _check_room(size: int, path: PathLike) -> None:
+    needed, free = 2 * size, free_bytes()  # for the bytes, and for the tensors made of them
+    if needed > free:
+        raise HierjaxError(
+            f"{path}: opening the model takes {needed >> 20:,} MiB of memory, and {free >> 20:,} "
+            "MiB are free"
+        )
+
+
+def _from_pipe(pipe: BinaryIO) -> BinaryIO:
+    start = pipe.read(START)
+    return io.BytesIO(start + pipe.read() if is_model_file(start) else start)

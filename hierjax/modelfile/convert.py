@@ -1,0 +1,551 @@
+"""Between a classifier and the schema of its file, part by part.
+
+On the way in, each tensor is checked for its type, its shape and its values.
+"""
+
+import dataclasses
+import functools
+import json
+import re
+from typing import Any
+
+import jax
+import msgspec
+import numpy as np
+import scipy.sparse
+
+from hierjax import xla
+from hierjax.classifier.classifier import Calibration, Classifier, TrainingRecord
+from hierjax.classifier.learner_input import KERNELS, LearnerInput, SupportRows
+from hierjax.classifier.recipes import ARRAY_LAYER_ONLY, RECIPES, survey_names
+from hierjax.classifier.scorers import Linear, StoredRows
+from hierjax.decisions.calibration import Calibrator
+from hierjax.decisions.thresholds import OBJECTIVES, Rule
+from hierjax.engine.state import Params
+from hierjax.errors import HierjaxError, check_choice, listing
+from hierjax.exemplars import Exemplars, Similarity
+from hierjax.features.featurizer import Featurizer
+from hierjax.features.fit import MOST_HASHED_FEATURES
+from hierjax.features.matrix import OTHER_COLUMNS, HashedColumns, MatrixColumns
+from hierjax.features.reduce import Projection
+from hierjax.features.table import TableColumns
+from hierjax.features.terms import Embeddings, HashedTerms, Terms
+from hierjax.hierarchy.graph import Graph, build_graph
+from hierjax.hierarchy.named import Hierarchy
+from hierjax.io.columns import Columns
+from hierjax.io.frame import fold
+from hierjax.labels.paths import checked_separator
+from hierjax.labels.space import LabelSpace
+from hierjax.modelfile import schema
+from hierjax.modelfile.schema import Tensor
+from hierjax.text.analysis import Analysis
+from hierjax.text.embedding import POOLINGS, Embedder
+from hierjax.text.tfidf import Tfidf
+from hierjax.text.weights import TermWeights
+
+_ID = str | int | bool
+_ENCODER_FILES = {"tokenizer.json", "model.onnx"}
+
+Shape = tuple[int | None, ...]  # None stands for any length
+
+
+def to_schema(classifier: Classifier) -> schema.Model:
+    """What the file of a classifier holds."""
+    labels, tree, columns = classifier.labels, classifier.labels.hierarchy, classifier.columns
+    stored, calibration = classifier.stored_rows, classifier.calibration
+    for node in tree.ids:
+        if not isinstance(node, str | int):
+            raise HierjaxError(f"only strings and integers can be saved as ids; got {node!r}")
+    return schema.Model(
+        hierarchy=schema.Hierarchy(
+            ids=_pack(tree.ids),
+            names=_pack(tree.names),
+            edges=_ints(np.transpose(tree.edges), np.int32),
+            parents=_ints(tree.parents, np.int32),
+        ),
+        labels=schema.Labels(
+            separator=labels.separator,
+            given=labels.given,
+            spellings=_pack(labels.spellings),
+            aliases=_pack(labels.aliases),
+            unseen=_ints(labels.unseen, np.int32) if len(labels.unseen) else None,
+        ),
+        featurizer=_write_featurizer(classifier.featurizer),
+        linear=_write_linear(classifier.linear),
+        stored_rows=_write_stored_rows(stored.exemplars) if stored else None,
+        calibration=_write_calibration(calibration, classifier) if calibration else None,
+        min_confidence=classifier.min_confidence,
+        columns=schema.Columns(
+            text=[*columns.text],
+            labels=[*columns.labels],
+            id=[] if [*map(fold, columns.id)] == ["id"] else [*columns.id],
+            label_separator=columns.label_separator or None,
+            label_form=columns.label_form or None,
+        ),
+        record=_write_record(classifier.record),
+    )
+
+
+def from_schema(model: schema.Model) -> Classifier:
+    """The classifier that a file describes. Its parameters are on the host until `on_device`."""
+    tree, featurizer = _read_hierarchy(model.hierarchy), _read_featurizer(model.featurizer)
+    columns, stored, features = model.columns, model.stored_rows, featurizer.width
+    classifier = Classifier(
+        labels=_read_labels(model.labels, tree),
+        featurizer=featurizer,
+        linear=_read_linear(model.linear, tree.graph, features),
+        stored_rows=_read_stored_rows(stored, features, len(tree)) if stored else None,
+        columns=Columns(
+            columns.text,
+            columns.labels,
+            columns.id,
+            label_separator=columns.label_separator,
+            label_form=columns.label_form,
+        ),
+        record=_read_record(model.record),
+    )
+    if model.calibration:
+        calibration = _read_calibration(model.calibration, classifier)
+        classifier = dataclasses.replace(classifier, calibration=calibration)
+    if stored and not (model.calibration and model.record.budget and model.record.calibrated_at):
+        raise HierjaxError("stored rows need a calibration, a budget and calibrated_at")
+    return classifier.with_decision(None, model.min_confidence or None)
+
+
+def on_device(classifier: Classifier) -> Classifier:
+    """A classifier from `from_schema`, with its parameters where JAX computes."""
+    weights, calibration = classifier.linear.params.weights, classifier.calibration
+    # `xla.pad` would make one copy to reach the device, and another to pad it.
+    padded = xla.aligned_empty((len(weights), xla.padded(width := weights.shape[1])), np.float32)
+    padded[:, :width], padded[:, width:] = weights, 0
+    survey = jax.device_put(classifier.linear.params.survey)
+    params = Params(jax.device_put(padded, may_alias=True), survey)
+    if calibration:
+        network = jax.device_put(calibration.calibrator.network)
+        calibrator = dataclasses.replace(calibration.calibrator, network=network)
+        calibration = dataclasses.replace(calibration, calibrator=calibrator)
+    linear = dataclasses.replace(classifier.linear, params=params)
+    return dataclasses.replace(classifier, linear=linear, calibration=calibration)
+
+
+# Labels
+
+
+def _read_hierarchy(part: schema.Hierarchy) -> Hierarchy:
+    ids = tuple(_unpack(part.ids, list[_ID]))
+    _require(0 < len(ids) == len({*ids}), part.ids, "be some, and distinct")
+    names = tuple(_unpack(part.names, list[_ID | float], len(ids)))
+    edges = _indices(part.edges, (None, 2), range(len(ids)))
+    graph = build_graph(ids, [*map(tuple, edges.tolist())])
+    parents = _indices(part.parents, (len(ids),), range(-1, len(ids)))
+    _require(np.array_equal(graph.parents, parents), part.parents, "follow from the edges")
+    return Hierarchy(**vars(graph), ids=ids, names=names)
+
+
+def _read_labels(part: schema.Labels, tree: Hierarchy) -> LabelSpace:
+    aliases = _unpack(part.aliases, dict[str, _ID])
+    _require({*aliases.values()} <= {*tree.ids}, part.aliases, "stand for nodes")
+    unseen = part.unseen or Tensor(np.zeros(0, np.int32))
+    return LabelSpace(
+        hierarchy=tree,
+        spellings=_unpack(part.spellings, list[_ID | float], len(tree)),
+        separator=checked_separator(part.separator),
+        given=part.given,
+        aliases=aliases,
+        unseen=_indices(unseen, (None,), range(len(tree))),
+    )
+
+
+# Featurizers
+
+
+def _write_featurizer(featurizer: Featurizer) -> Any:
+    match featurizer:
+        case Terms(tfidf):
+            analysis = _write_analysis(tfidf.analysis)
+            return schema.Terms(_pack(tfidf.words), _float32(tfidf.idf), analysis)
+        case HashedTerms(idf, steps):
+            return schema.HashedTerms(_float32(idf), _write_analysis(steps))
+        case Embeddings(encoder, terms):
+            facts = encoder.name, encoder.pooling, encoder.max_length, encoder.size, encoder.sha256
+            return schema.Embeddings(*facts, _write_featurizer(terms) if terms else None)
+        case MatrixColumns(width, columns):
+            return schema.MatrixColumns(int(width), _ints(columns))
+        case HashedColumns(size):
+            return schema.HashedColumns(size)
+        case TableColumns(names, categories, sources, codes, mean, scale):
+            numbers = _ints(sources), _ints(codes), Tensor(mean)
+            factors = None if scale is None else Tensor(scale)
+            return schema.Table(_pack(names), _pack(categories), *numbers, factors)
+        case Projection(source, basis):
+            return schema.Projection(_write_featurizer(source), _float32(basis))
+    raise HierjaxError(f"a model file has no place for a {type(featurizer).__name__}")
+
+
+def _read_featurizer(part: schema.Source | schema.Projection) -> Featurizer:
+    match part:
+        case schema.Terms():
+            return _read_terms(part)
+        case schema.HashedTerms():
+            idf = _read_idf(part.idf)
+            _require(0 < len(idf) <= MOST_HASHED_FEATURES, part.idf, "have a size of hash_features")
+            return HashedTerms(idf, _read_analysis(part.analysis))
+        case schema.Embeddings():
+            return Embeddings(_read_embedder(part), _read_terms(part.terms) if part.terms else None)
+        case schema.MatrixColumns():
+            columns = _indices(part.columns, (None,), range(OTHER_COLUMNS, part.width))
+            _require((np.diff(columns) > 0).all(), part.columns, "rise")
+            return MatrixColumns(part.width, columns)
+        case schema.HashedColumns():
+            return HashedColumns(part.size)
+        case schema.Table():
+            return _read_table(part)
+        case schema.Projection():
+            source = _read_featurizer(part.source)
+            return Projection(source, _floats(part.basis, (source.width, None)))
+
+
+def _read_terms(part: schema.Terms) -> Terms:
+    idf = _read_idf(part.idf)
+    return Terms(
+        Tfidf(_unpack(part.words, list[str], len(idf)), idf, _read_analysis(part.analysis))
+    )
+
+
+def _read_idf(tensor: Tensor) -> np.ndarray:
+    idf = _floats(tensor, (None,))
+    _require(((idf >= 1) & (idf < 100)).all(), tensor, "be 1 + ln of a ratio of row counts")
+    return idf
+
+
+def _write_analysis(analysis: Analysis) -> schema.Analysis | None:
+    if analysis == Analysis():
+        return None
+    return schema.Analysis(
+        stem=analysis.stem,
+        word_ngrams=analysis.word_ngrams,
+        char_ngrams=[*analysis.char_ngrams],
+        abbreviations=_pack(analysis.abbreviations),
+        thesaurus=_pack(analysis.thesaurus),
+    )
+
+
+def _read_analysis(part: schema.Analysis | None) -> Analysis:
+    if part is None:
+        return Analysis()
+
+    def phrases(tensor: Tensor) -> dict[str, str]:
+        table = _unpack(tensor, dict[str, str])
+        _require(all(map(str.split, table)), tensor, "have no empty phrase")
+        return table
+
+    plain = Analysis.of(stem=part.stem, word_ngrams=part.word_ngrams, char_ngrams=part.char_ngrams)
+    return dataclasses.replace(
+        plain, abbreviations=phrases(part.abbreviations), thesaurus=phrases(part.thesaurus)
+    )
+
+
+def _read_embedder(part: schema.Embeddings) -> Embedder:
+    if re.search(r"[\0\ud800-\udfff]|://|[^/\\]{256}", part.name):
+        raise HierjaxError("the encoder's name must be a Hugging Face name or a folder")
+    if part.sha256.keys() != _ENCODER_FILES:
+        raise HierjaxError(f"the encoder's sha256 must be of {listing(sorted(_ENCODER_FILES))}")
+    check_choice("pooling", part.pooling, POOLINGS)
+    return Embedder(part.name, part.pooling, part.max_length, part.size, part.sha256)
+
+
+def _read_table(part: schema.Table) -> TableColumns:
+    categories = _unpack(part.categories, list[list[str] | None])
+    names = _unpack(part.names, list[str] | None, len(categories))
+    if names is not None or any(values is not None for values in categories):
+        _require(names and len({*names}) == len(names), part.names, "tell the columns apart")
+    sources = _indices(part.sources, (None,), range(len(categories)))
+    counts = np.array([-1 if values is None else len(values) for values in categories], int)
+    codes = _indices(part.codes, sources.shape, range(-1, counts.max(initial=0)))
+    fit = np.where(counts[sources] < 0, codes < 0, (codes >= 0) & (codes < counts[sources]))
+    _require(fit.all(), part.codes, "be places among their columns' categories")
+    mean = _floats(part.mean, sources.shape, "float64")
+    scale = _floats(part.scale, sources.shape, "float64") if part.scale else None
+    return TableColumns(names, categories, sources, codes, mean, scale)
+
+
+# Scorers
+
+
+def _write_linear(linear: Linear) -> schema.Linear:
+    term_weights, kernel = None, None
+    if terms := linear.input.term_weights:
+        term_weights = schema.TermWeights(_ints(terms.columns), _float32(terms.factors))
+    if support := linear.input.support:
+        if not isinstance(name := support.kernel, str):
+            raise HierjaxError(
+                "a model with a kernel of your own cannot be saved, since a model file holds no "
+                "code; name a built-in kernel, or train on your kernel's values with "
+                "kernel='precomputed'"
+            )
+        rows = None if support.rows is None else _write_rows(support.rows)
+        kernel = schema.Kernel(name, support.arguments, rows)  # type: ignore[arg-type]
+    params = jax.device_get(linear.params)  # On the host, a slice is a view and not a copy.
+    width = _abstract(linear.name, linear.tree, linear.settings).width
+    return schema.Linear(
+        learner=linear.name,
+        settings=linear.settings,
+        weights=_float32(params.weights[:, :width]),
+        survey={name: Tensor(facts) for name, facts in params.survey.items()},
+        bias=linear.input.bias,
+        term_weights=term_weights,
+        kernel=kernel,
+    )
+
+
+def _read_linear(part: schema.Linear, tree: Graph, features: int) -> Linear:
+    if part.learner not in RECIPES:
+        raise HierjaxError(
+            f"it needs the learner {part.learner!r}, which this hierjax lacks; upgrade to a newer "
+            "hierjax, or use the fork that trained it"
+        )
+    term_weights, support, settings = None, None, _read_arguments(part.settings)
+    if terms := part.term_weights:
+        columns = _indices(terms.columns, (None,), range(features))
+        term_weights = TermWeights(columns, _floats(terms.factors, columns.shape))
+    if kernel := part.kernel:
+        if (kernel.rows is None) != (kernel.name == "precomputed"):
+            raise HierjaxError("a kernel has rows unless it is precomputed")
+        arguments = _read_arguments(kernel.arguments)
+        if kernel.rows is not None:
+            KERNELS[kernel.name](**arguments)  # raises now, and not at prediction
+        rows = _read_rows(kernel.rows, features) if kernel.rows else None
+        support = SupportRows(kernel.name, arguments, rows)
+    if RECIPES[part.learner].ranks_labels and not 0 <= settings.get("threshold", -1) <= 1:
+        raise HierjaxError(f"{part.learner} needs a threshold from 0 to 1")
+    steps = LearnerInput(part.bias, term_weights, support)
+    learner = _abstract(part.learner, tree, settings)
+    if part.survey.keys() != {*(names := survey_names(learner))}:
+        raise HierjaxError(f"the survey of {part.learner} must have {listing(names) or 'nothing'}")
+    weights: Any = _floats(part.weights, (steps.width(features), learner.width))
+    survey: Any = {name: _booleans(part.survey[name], len(tree)) for name in names}
+    return Linear(tree, part.learner, settings, Params(weights, survey), steps)
+
+
+def _abstract(name: str, tree: Graph, settings: dict[str, Any]) -> Any:
+    """The learner with shapes for arrays. Its factory checks the settings."""
+    return jax.eval_shape(functools.partial(RECIPES[name].factory, tree, **settings))
+
+
+def _read_arguments(arguments: schema.Arguments) -> dict[str, Any]:
+    if refused := arguments.keys() & ARRAY_LAYER_ONLY:
+        raise HierjaxError(f"a model file has no place for the setting {listing(refused)}")
+    # JAX would take a whole number for an int32.
+    return {
+        name: float(value) if isinstance(value, int) and abs(value) >= 1 << 31 else value
+        for name, value in arguments.items()
+    }
+
+
+def _write_stored_rows(stored: Exemplars) -> schema.StoredRows:
+    return schema.StoredRows(
+        kernel=stored.similarity.kernel,  # type: ignore[arg-type]
+        gamma=stored.similarity.gamma,
+        unit=stored.similarity.unit,
+        penalty=stored.similarity.penalty,
+        rows=_write_rows(stored.rows),
+        weights=_float32(stored.weights),
+        masses=_write_rows(stored.masses),
+        coefficients=_float32(stored.coefficients),
+        squared_lengths=_float32(stored.squared_lengths),
+    )
+
+
+def _read_stored_rows(part: schema.StoredRows, features: int, nodes: int) -> StoredRows:
+    rows, masses = _read_rows(part.rows, features), _read_rows(part.masses, nodes)
+    count = rows.shape[0]
+    _require(masses.shape[0] == count, part.masses.starts, f"be of {count} rows")
+    weights = _floats(part.weights, (count,))
+    _require((weights > 0).all(), part.weights, "be positive")
+    exemplars = Exemplars(
+        Similarity(part.kernel, part.gamma, part.unit, part.penalty),
+        rows,
+        weights,
+        scipy.sparse.csc_array(masses),
+        _floats(part.coefficients, (count, nodes)),
+        _floats(part.squared_lengths, (nodes,)),
+    )
+    return StoredRows(exemplars)
+
+
+def _write_rows(x: Any) -> Any:
+    if not scipy.sparse.issparse(x):
+        return schema.DenseRows(_float32(x))
+    x = x.tocsr()
+    return schema.SparseRows(_ints(x.indptr), _ints(x.indices, np.int32), _float32(x.data))
+
+
+def _read_rows(part: schema.DenseRows | schema.SparseRows, width: int) -> Any:
+    if isinstance(part, schema.DenseRows):
+        rows = _floats(part.values, (None, width))
+        _require(len(rows), part.values, "not be empty")
+        return rows
+    values = _floats(part.values, (None,))
+    columns = _indices(part.columns, values.shape, range(width))
+    starts = _indices(part.starts, (None,), range(len(values) + 1))
+    rises = len(starts) > 1 and starts[0] == 0 and (np.diff(starts) >= 0).all()
+    _require(rises and starts[-1] == len(values), part.starts, "rise from 0 to the end")
+    return scipy.sparse.csr_array((values, columns, starts), (len(starts) - 1, width), copy=True)
+
+
+# The calibration and the record
+
+
+def _score_names(classifier: Classifier) -> list[str]:
+    return [name for scorer in classifier.scorers for name in scorer.score_names]
+
+
+def _write_calibration(calibration: Calibration, classifier: Classifier) -> schema.Calibration:
+    calibrator = calibration.calibrator
+    return schema.Calibration(
+        inputs=_score_names(classifier),
+        centre=_float32(calibrator.centre),
+        spread=_float32(calibrator.spread),
+        counts=_float32(calibrator.counts),
+        network=schema.Network(**{key: _float32(item) for key, item in calibrator.network.items()}),
+        rules={
+            objective: schema.Rule(_float32(rule.thresholds), Tensor(np.asarray(rule.obliged)))
+            for objective, rule in calibration.rules.items()
+        },
+        objective=calibration.objective,
+    )
+
+
+def _read_calibration(part: schema.Calibration, classifier: Classifier) -> Calibration:
+    if part.inputs != (names := _score_names(classifier)):
+        raise HierjaxError(f"the calibration's inputs must be {listing(names)}")
+    if part.rules.keys() != {*OBJECTIVES}:
+        raise HierjaxError(f"the calibration must have rules for {listing(OBJECTIVES)}")
+    check_choice("objective", part.objective, OBJECTIVES)
+    nodes, own = len(classifier.labels.hierarchy), part.network
+    centre, spread = _floats(part.centre, (len(names),)), _floats(part.spread, (len(names),))
+    counts = _floats(part.counts, (nodes + 1,))
+    _require((spread != 0).all(), part.spread, "not be 0")
+    _require((counts >= 0).all(), part.counts, "not be negative")
+    inputs, hidden = 6 * len(names) + 5, len(_floats(own.hidden_bias, (None,)))
+    network: Any = {
+        "input": _floats(own.input, (inputs, hidden)),
+        "hidden_bias": _floats(own.hidden_bias, (hidden,)),
+        "output": _floats(own.output, (hidden,)),
+        "direct": _floats(own.direct, (inputs,)),
+        "bias": _floats(own.bias, ()),
+        "node_hidden": _floats(own.node_hidden, (nodes, hidden)),
+        "node_bias": _floats(own.node_bias, (nodes,)),
+    }
+    rules = {
+        name: Rule(_floats(rule.thresholds, (nodes,)), _booleans(rule.obliged, nodes))
+        for name in OBJECTIVES
+        for rule in [part.rules[name]]
+    }
+    return Calibration(Calibrator(centre, spread, counts, network), rules, part.objective)
+
+
+def _write_record(record: TrainingRecord) -> schema.Record:
+    return schema.Record(
+        learner=record.learner,
+        seed=record.seed,
+        rows=record.rows,
+        epochs=record.epochs,
+        last_figure=record.last_figure,
+        updates=record.updates,
+        reduced=record.reduced,
+        held_out=record.held_out,
+        budget=record.budget,
+        chosen=record.chosen,
+        trials=record.trials,
+        mean_weight=record.mean_weight,
+        calibrated_at=record.calibrated_at,
+        rows_left_out=record.rows_left_out,
+    )
+
+
+def _read_record(part: schema.Record) -> TrainingRecord:
+    return TrainingRecord(
+        learner=part.learner,
+        seed=part.seed,
+        rows=part.rows,
+        epochs=part.epochs,
+        last_figure=part.last_figure,
+        updates=part.updates,
+        reduced=part.reduced,
+        held_out=part.held_out,
+        budget=part.budget,
+        chosen=part.chosen,
+        trials=part.trials,
+        mean_weight=part.mean_weight,
+        calibrated_at=part.calibrated_at,
+        rows_left_out=part.rows_left_out,
+    )
+
+
+# Tensors
+
+
+def canonical(value: Any) -> str:
+    """The one JSON text of a value: ASCII, with sorted keys and no spaces."""
+    return json.dumps(value, sort_keys=True, separators=(",", ":"))
+
+
+def _pack(value: Any) -> Tensor:
+    return Tensor(np.frombuffer(canonical(value).encode(), np.uint8))
+
+
+def _float32(values: Any) -> Tensor:
+    return Tensor(np.asarray(values, np.float32))
+
+
+def _ints(values: Any, dtype: type = np.int64) -> Tensor:
+    return Tensor(np.asarray(values, dtype))
+
+
+def _unpack(tensor: Tensor, kind: Any, length: int | None = None) -> Any:
+    """The JSON in a packed tensor, which must be of this kind, and of this length unless null."""
+    content = _checked(tensor, "uint8", (None,)).tobytes()
+    try:
+        value = msgspec.convert(json.loads(content), kind)
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise HierjaxError(f"{tensor.key} must be JSON of the right kind: {error}") from None
+    _require(None in (length, value) or len(value) == length, tensor, f"have {length} items")
+    return value
+
+
+def _floats(tensor: Tensor, shape: Shape, dtype: str = "float32") -> np.ndarray:
+    array = _checked(tensor, dtype, shape)
+    ends = array.min(initial=0), array.max(initial=0)
+    _require(np.isfinite(ends).all(), tensor, "hold only finite numbers")
+    return array
+
+
+def _indices(tensor: Tensor, shape: Shape, bounds: range) -> np.ndarray:
+    array = _checked(tensor, "int32 or int64", shape)
+    ends = (int(array.min()), int(array.max())) if array.size else ()
+    expected = f"hold only numbers from {bounds.start} to {bounds.stop - 1}"
+    _require(all(end in bounds for end in ends), tensor, expected)
+    return array
+
+
+def _booleans(tensor: Tensor, length: int) -> np.ndarray:
+    array = _checked(tensor, "bool", (length,))
+    _require(array.view(np.uint8).max(initial=0) <= 1, tensor, "hold only 0 and 1")
+    return array
+
+
+def _checked(tensor: Tensor, dtypes: str, shape: Shape) -> np.ndarray:
+    array = tensor.array
+    fits = array.ndim == len(shape) and all(
+        wanted in (None, length) for wanted, length in zip(shape, array.shape, strict=True)
+    )
+    lengths = ", ".join("n" if length is None else str(length) for length in shape)
+    expected = f"be {dtypes} [{lengths}], not {array.dtype} {list(array.shape)}"
+    _require(fits and array.dtype.name in dtypes.split(), tensor, expected)
+    return array
+
+
+def _require(holds: Any, tensor: Tensor, expected: str) -> None:
+    if not holds:
+        raise HierjaxError(f"{tensor.key} must {expected}")

@@ -1,0 +1,263 @@
+"""Every tag and key of a model file's manifest, in format 2, with its type and its bounds.
+
+These classes describe the file and nothing else, so the code can be renamed freely. To change one,
+raise `FORMAT_VERSION`, and add a step to `migrate.py`.
+
+There are k nodes and d features. The comment on a tensor gives its type and shape, which
+`convert.py` checks. A *packed* tensor holds JSON as bytes, since safetensors limits its header.
+"""
+
+from typing import Annotated, Literal
+
+import msgspec
+import numpy as np
+from msgspec import Meta
+
+from hierjax.engine.inputs import LARGEST_VALUE
+from hierjax.features.fit import MOST_HASHED_FEATURES
+
+FORMAT_VERSION = 2
+
+_LARGEST = float(np.finfo(np.float32).max)
+_LONGEST_NGRAM = 100  # The terms of a text take memory by the square of this.
+
+Float32 = Annotated[float, Meta(ge=-_LARGEST, le=_LARGEST)]
+NotNegative = Annotated[float, Meta(ge=0, le=_LARGEST)]
+Count = Annotated[int, Meta(ge=1, le=2**62)]
+Arguments = dict[str, str | bool | Annotated[int, Meta(ge=-(2**62), le=2**62)] | Float32]
+Facts = dict[str, str | bool | int | float | list[int]]
+
+
+class Tensor:
+    """An array of the file. The manifest refers to it by its key."""
+
+    def __init__(self, array: np.ndarray, key: str = "") -> None:
+        self.array, self.key = array, key
+
+
+class Part(msgspec.Struct, forbid_unknown_fields=True):
+    """A JSON object with exactly these keys."""
+
+
+class Choice(Part, tag_field="type"):
+    """One of several kinds of part, which its key `type` names."""
+
+
+class Hierarchy(Part):
+    """The nodes, in the order of their columns."""
+
+    ids: Tensor  # packed: distinct strings or integers
+    names: Tensor  # packed
+    edges: Tensor  # int[e, 2]: the columns of a parent and its child
+    parents: Tensor  # int[k]: the derived tree, with -1 for the root
+
+
+class Labels(Part):
+    """How the nodes are written in files."""
+
+    separator: str  # between the levels of a path, as `labels/paths.py` defines it
+    given: bool  # whether the user gave the hierarchy
+    spellings: Tensor  # packed: how each node is written out
+    aliases: Tensor  # packed: from other ids to ids
+    unseen: Tensor | None  # int[n]: the columns of a given hierarchy that no training row had
+
+
+class Analysis(Part):
+    """The steps from a text's tokens to its terms."""
+
+    stem: str | None
+    word_ngrams: Annotated[int, Meta(ge=0, le=_LONGEST_NGRAM)]
+    char_ngrams: list[Annotated[int, Meta(ge=1, le=_LONGEST_NGRAM)]]
+    abbreviations: Tensor  # packed: from phrases to what replaces them
+    thesaurus: Tensor  # the same
+
+
+class Terms(Choice, tag="terms"):
+    """Tf-idf. If the first word is empty, its column is the length of all unknown terms."""
+
+    words: Tensor  # packed
+    idf: Tensor  # float32[d]
+    analysis: Analysis | None  # null for plain words
+
+
+class HashedTerms(Choice, tag="hashed_terms"):
+    """Tf-idf of hashed terms."""
+
+    idf: Tensor  # float32[d]
+    analysis: Analysis | None
+
+
+class Embeddings(Choice, tag="embeddings"):
+    """A pretrained encoder's vector, after any terms."""
+
+    name: Annotated[str, Meta(min_length=1, max_length=999)]  # on Hugging Face, or a folder
+    pooling: str
+    max_length: Annotated[int, Meta(ge=1, le=1 << 30)]  # in tokens
+    size: Annotated[int, Meta(ge=1, le=1 << 16)]  # of a vector
+    sha256: dict[str, str]  # of `tokenizer.json` and `model.onnx`
+    terms: Terms | None
+
+
+class MatrixColumns(Choice, tag="matrix_columns"):
+    """The columns of a matrix that training used."""
+
+    width: Annotated[int, Meta(ge=1, le=2**63 - 1)]  # of the matrix
+    columns: Tensor  # int[d], rising. If the first is -1, it is the length of all others.
+
+
+class HashedColumns(Choice, tag="hashed_columns"):
+    """A matrix, folded into so many columns."""
+
+    size: Annotated[int, Meta(ge=1, le=MOST_HASHED_FEATURES)]
+
+
+class Table(Choice, tag="table"):
+    """Numbers and one-hot categories. With a scale, a feature is (value - mean) × scale."""
+
+    names: Tensor  # packed: those of the input columns, or null for a matrix
+    categories: Tensor  # packed: each column's values, or null if it is numeric
+    sources: Tensor  # int[d]: each feature's column
+    codes: Tensor  # int[d]: the place of the value that it indicates, or -1 for a number
+    mean: Tensor  # float64[d], which stands for a missing number
+    scale: Tensor | None  # float64[d]
+
+
+Source = Terms | HashedTerms | Embeddings | MatrixColumns | HashedColumns | Table
+
+
+class Projection(Choice, tag="projection"):
+    """Other features times a basis. Projected texts are scaled to length 1."""
+
+    source: Source
+    basis: Tensor  # float32[the source's features, d]
+
+
+class DenseRows(Choice, tag="dense"):
+    """A matrix of n rows."""
+
+    values: Tensor  # float32[n, width]
+
+
+class SparseRows(Choice, tag="sparse"):
+    """A matrix of n rows, as CSR."""
+
+    starts: Tensor  # int[n + 1]
+    columns: Tensor  # int[entries]
+    values: Tensor  # float32[entries]
+
+
+class Kernel(Part):
+    """A kernel, whose values the learner reads in place of the features."""
+
+    name: Literal["linear", "polynomial", "rbf", "exponential", "precomputed"]
+    arguments: Arguments  # `gamma`, `degree` and `offset`, where it has them
+    rows: DenseRows | SparseRows | None  # the n support rows; null if it is precomputed
+
+
+class TermWeights(Part):
+    """The learner reads only these features, times these factors, in rows of length 1."""
+
+    columns: Tensor  # int[n]
+    factors: Tensor  # float32[n]
+
+
+class Linear(Part):
+    """A trained learner. It reads the features and then the bias, or a kernel plus its square."""
+
+    learner: str  # its name, as `train` takes it
+    settings: Arguments  # all of them, so that later defaults do not matter
+    weights: Tensor  # float32[inputs, k], or [inputs, 2k + 1] for H-M³ over all labelings
+    survey: dict[str, Tensor]  # bool[k]: Hieron's `candidates`; an SVM's `positives`, `negatives`
+    bias: Annotated[float, Meta(ge=1 / LARGEST_VALUE, le=LARGEST_VALUE)]
+    term_weights: TermWeights | None
+    kernel: Kernel | None
+
+
+class StoredRows(Part):
+    """n distinct training rows. `exemplars.py` defines their kernels and scores."""
+
+    kernel: Literal["cosine", "exponential", "rbf"]
+    gamma: NotNegative
+    unit: bool
+    penalty: NotNegative
+    rows: DenseRows | SparseRows  # [n, d]
+    weights: Tensor  # float32[n]
+    masses: SparseRows  # [n, k]: the weight that has each node
+    coefficients: Tensor  # float32[n, k]
+    squared_lengths: Tensor  # float32[k]
+
+
+class Network(Part):
+    """The calibrator's parameters, for 6s + 5 inputs from s scores, and h hidden units."""
+
+    input: Tensor  # float32[6s + 5, h]
+    hidden_bias: Tensor  # float32[h]
+    output: Tensor  # float32[h]
+    direct: Tensor  # float32[6s + 5]
+    bias: Tensor  # float32[]
+    node_hidden: Tensor  # float32[k, h]
+    node_bias: Tensor  # float32[k]
+
+
+class Rule(Part):
+    """How probabilities become labels, for one objective."""
+
+    thresholds: Tensor  # float32[k]
+    obliged: Tensor  # bool[k]: of such siblings, the likeliest is on whenever their parent is
+
+
+class Calibration(Part):
+    """From s scores to probabilities, as `decisions/calibration.py` defines it."""
+
+    # The scores, in order: `learner`; with stored rows `ridge`, `votes`, `nearest` and `centroid`;
+    # and with those, for texts, `name`.
+    inputs: list[str]
+    centre: Tensor  # float32[s]
+    spread: Tensor  # float32[s]
+    counts: Tensor  # float32[k + 1]: the training rows of each node, and last of the root
+    network: Network
+    rules: dict[str, Rule]  # for `micro`, `macro`, `balanced` and `exact`
+    objective: str  # the one in use
+
+
+class Columns(Part):
+    """Where the command looks in new files, and how it reads their labels."""
+
+    text: list[str]
+    labels: list[str]
+    id: list[str]
+    label_separator: str | None
+    label_form: str | None
+
+
+class Record(Part):
+    """How the model was trained. `classifier/record.py` describes the facts."""
+
+    learner: str
+    seed: Annotated[int, Meta(ge=0, lt=2**32)]
+    rows: Count
+    epochs: Annotated[int, Meta(ge=0, lt=2**31)]
+    last_figure: dict[str, float]
+    updates: Annotated[int, Meta(ge=0, le=2**62)]
+    reduced: bool
+    held_out: dict[str, float] | None
+    budget: Annotated[float, Meta(gt=0)] | None
+    chosen: Facts | None
+    trials: list[Facts] | None
+    mean_weight: Annotated[float, Meta(gt=0)] | None
+    calibrated_at: Count | None
+    rows_left_out: bool | None
+
+
+class Model(Part):
+    """The manifest's `model`. Without a calibration, the learner decides by its own rule."""
+
+    hierarchy: Hierarchy
+    labels: Labels
+    featurizer: Source | Projection
+    linear: Linear
+    stored_rows: StoredRows | None
+    calibration: Calibration | None
+    min_confidence: Annotated[float, Meta(ge=0, le=1)]
+    columns: Columns
+    record: Record

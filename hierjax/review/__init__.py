@@ -1,0 +1,1 @@
+"""Looking at a model and its data: figures, explanations and overviews."""

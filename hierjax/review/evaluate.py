@@ -1,0 +1,166 @@
+"""The figures that `evaluate` and `compare` report, from a block of rows at a time."""
+
+import dataclasses
+import operator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from hierjax import losses, xla
+from hierjax.classifier.classifier import Classifier
+from hierjax.errors import HierjaxError, counted, listing, warn
+from hierjax.hierarchy.graph import Graph
+from hierjax.hierarchy.indicators import dense, spans
+from hierjax.io.corpus import Corpus, unlabelled_rows
+from hierjax.labels.space import LabelSpace
+from hierjax.metrics.calibration import bin_totals, bins_of
+from hierjax.metrics.counts import Counts, count, f1_by_level, macro, micro
+from hierjax.metrics.ranking import pooled_precision_in_blocks
+
+Predictions = Iterable[tuple[np.ndarray, np.ndarray]]
+
+_MEASURES = (Counts.f1, Counts.precision, Counts.recall)
+_LOSSES: tuple[Any, ...] = (losses.zero_one, losses.hamming, losses.path)
+_MOST_CELLS_TO_KEEP = 1 << 26  # of confidences. Past this, the rows are scored a second time.
+
+
+class _Totals(NamedTuple):
+    """Sums over rows. Only probabilities have `bins`."""
+
+    counts: Counts
+    losses: Any
+    bins: Any
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Truth:
+    """The labels of test rows. The model's nodes come first, then those that it never saw.
+
+    `y` is bool[m, k], CSR or dense. `untrained` are the columns of a given hierarchy that these
+    rows have, and no training row had.
+    """
+
+    labels: LabelSpace
+    y: Any
+    known: int
+    untrained: Sequence[int] = ()
+
+    @property
+    def tree(self) -> Graph:
+        """The hierarchy of the model's nodes and the new ones."""
+        return self.labels.hierarchy.graph
+
+    @classmethod
+    def of(cls, space: LabelSpace, corpus: Corpus) -> Self:
+        """Reads the labels of test rows, and warns of those that training did not have."""
+        rows, places = corpus.labels, corpus.places
+        if not rows:
+            raise HierjaxError("there are no rows to evaluate")
+        if (without := unlabelled_rows(corpus)).count:
+            warn(
+                f"{counted(without.count, 'test row')} without a label, the first at "
+                f"{without.first}, will be scored as belonging to no class"
+            )
+        whole = space.extend(rows, places)
+        untrained = np.setdiff1d(space.unseen, whole.unseen).tolist()
+        truth = cls(whole, whole.encode_sparse(rows, places), len(space.hierarchy), untrained)
+        if len(with_new := truth._rows_with_new_labels()):
+            new = [whole.spellings[column] for column in truth._new_columns()]
+            fate = "can hardly be predicted" if space.given else "will count as missed"
+            warn(
+                f"{counted(len(new), 'node')} that training did not have {fate}, in "
+                f"{counted(len(with_new), 'row')} from {places[with_new[0]]} on: {listing(new)}"
+            )
+        return truth
+
+    def widened(self, on: np.ndarray, confidence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A model's predictions, with columns for the nodes that it never saw."""
+        if len(self.tree) == self.known:
+            return on, confidence
+        new_columns = [(0, 0), (0, len(self.tree) - self.known)]
+        return np.pad(on, new_columns), np.pad(confidence, new_columns, constant_values=-np.inf)
+
+    def figures(
+        self, on: np.ndarray, confidence: np.ndarray, *, are_probabilities: bool
+    ) -> dict[str, Any]:
+        """The figures for a model's closed predictions and their confidences."""
+        blocks = [(on[rows], confidence[rows]) for rows in spans(*self.y.shape) or [slice(0)]]
+        return self.figures_in_blocks(lambda: blocks, are_probabilities=are_probabilities)
+
+    def figures_in_blocks(
+        self, predictions: Callable[[], Predictions], *, are_probabilities: bool
+    ) -> dict[str, Any]:
+        """The figures for consecutive blocks of rows. `predictions` may be called twice."""
+        (rows, nodes), kept, of_true = self.y.shape, [], []
+        total: Any = None
+        for truth, on, confidence in self._beside(predictions()):
+            more = _block_totals(self.tree, truth, on, confidence, are_probabilities)
+            total = more if total is None else jax.tree.map(operator.add, total, more)
+            of_true.append(confidence[truth])
+            if rows * nodes <= _MOST_CELLS_TO_KEEP:
+                kept.append(confidence)
+        again = kept or (self.widened(*block)[1] for block in predictions())
+        calibration = {}
+        if are_probabilities:
+            calibration = {"calibration_error": float(bins_of(total.bins).error())}
+        return {
+            "rows": rows,
+            **{
+                f"{name}_{measure.__name__}": float(average(total.counts, measure))
+                for name, average in [("micro", micro), ("macro", macro)]
+                for measure in _MEASURES
+            },
+            **{
+                f"{loss.__name__}_loss": float(value / max(rows, 1))
+                for loss, value in zip(_LOSSES, total.losses, strict=True)
+            },
+            "average_precision": pooled_precision_in_blocks(np.concatenate(of_true), again),
+            **calibration,
+            "levelwise_f1": f1_by_level(self.tree, total.counts).tolist(),
+            "new_labels": len(self._new_columns()),
+            "rows_with_new_labels": len(self._rows_with_new_labels()),
+        }
+
+    def _beside(
+        self, predictions: Predictions
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """Each block's truth, with its widened predictions."""
+        end = 0
+        for on, confidence in predictions:
+            start, end = end, end + len(on)
+            yield dense(self.y[start:end]), *self.widened(on, confidence)
+
+    def _new_columns(self) -> list[int]:
+        return [*self.untrained, *range(self.known, len(self.tree))]
+
+    def _rows_with_new_labels(self) -> np.ndarray:
+        return np.flatnonzero(self.y[:, self._new_columns()].sum(axis=1))
+
+
+def evaluate(classifier: Classifier, truth: Truth, inputs: Any) -> dict[str, Any]:
+    """The figures of a classifier on checked inputs, in memory that does not grow with the rows."""
+    return truth.figures_in_blocks(
+        lambda: classifier.rank(inputs), are_probabilities=classifier.has_probabilities
+    )
+
+
+def _block_totals(
+    tree: Graph, truth: np.ndarray, on: np.ndarray, confidence: np.ndarray, are_probabilities: bool
+) -> _Totals:
+    """A block's totals, in float64 since many are added up. Padding rows saves compilations."""
+    filling = [(0, xla.bucket(len(on)) - len(on)), (0, 0)]
+    probabilities = np.pad(np.maximum(confidence, 0), filling) if are_probabilities else None
+    totals = _totals(tree, np.pad(truth, filling), np.pad(on, filling), probabilities)
+    return jax.tree.map(lambda total: np.asarray(total, float), totals)
+
+
+@jax.jit
+def _totals(tree: Graph, truth: jax.Array, on: jax.Array, probabilities: Any) -> _Totals:
+    return _Totals(
+        count(tree, truth, on, None),
+        [jnp.sum(loss(tree, truth, on)) for loss in _LOSSES],
+        None if probabilities is None else bin_totals(tree, truth, probabilities, None),
+    )

@@ -1,0 +1,222 @@
+"""The training rows as arrays, and which of them are copies of each other.
+
+A copy that is left in training gives the answer away, so copies are held out together.
+"""
+
+import dataclasses
+import functools
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from hierjax.classifier.learner_input import LearnerInput, SupportRows
+from hierjax.engine.chunks import Chunks
+from hierjax.engine.inputs import as_weights
+from hierjax.errors import HierjaxError, counted, warn
+from hierjax.features.featurizer import Featurizer
+from hierjax.features.fit import FeatureOptions
+from hierjax.hierarchy.graph import Graph
+from hierjax.hierarchy.indicators import dense
+from hierjax.io.columns import Columns
+from hierjax.io.corpus import Occurrences
+from hierjax.labels.space import LabelSpace
+from hierjax.text.tfidf import unit_rows
+
+_NEAR = 0.9  # the cosine of near copies
+_MOST_DENSITY = 0.1  # of a matrix of terms. In a table, rows that are near are just neighbours.
+_LEAST_TERMS = 4
+_ORDERS = 4
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Examples:
+    """Features [m, d], dense or CSR; closed labels bool[m, k]; and weights float32[m] above 0."""
+
+    x: Any
+    y: np.ndarray
+    weights: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @classmethod
+    def unmerged(cls, x: Any, weights: np.ndarray, masses: Any) -> "Examples":
+        """The inverse of `merged`. Copies with other labels come back as nested sets."""
+        shares = np.round(masses.toarray() / weights[:, None], 5)
+        rows, levels, previous = [], [], []
+        for row, values in enumerate(shares):
+            own = np.unique(np.append(values[values > 0], 1))
+            rows += [row] * len(own)
+            levels += [*own]
+            previous += [0, *own[:-1]]
+        tops = np.array(levels)
+        portions = (weights[rows] * (tops - previous)).astype(np.float32)
+        return cls(x[rows], shares[rows] >= tops[:, None], portions)
+
+    def followed_by(self, others: "Examples") -> "Examples":
+        """These rows and then the others, which may have further nodes."""
+        y = np.pad(self.y, [(0, 0), (0, others.y.shape[1] - self.y.shape[1])])
+        if scipy.sparse.issparse(self.x):
+            x = scipy.sparse.vstack([self.x, scipy.sparse.csr_array(others.x)], format="csr")
+        else:
+            x = np.vstack([self.x, others.x])
+        return Examples(x, np.vstack([y, others.y]), np.append(self.weights, others.weights))
+
+    def take(self, rows: np.ndarray) -> "Examples":
+        """The examples with these row numbers."""
+        return Examples(self.x[rows], self.y[rows], self.weights[rows])
+
+    @functools.cached_property
+    def groups(self) -> np.ndarray:
+        """int[m]: copies share a number, and are held out together."""
+        return copy_groups(self.x, self.y)
+
+    def members(self, weights: np.ndarray) -> scipy.sparse.csr_array:
+        """[groups, m], with each row's weight in its group. A product with it sums over copies."""
+        return scipy.sparse.csr_array((weights, (self.groups, np.arange(len(self)))))
+
+    def merged(self) -> tuple[Any, np.ndarray, Any]:
+        """For each group: its mean row, its weight, and as CSR the weight that has each node."""
+        members = self.members(self.weights)
+        weights, x = members.sum(axis=1), self.x[np.unique(self.groups, return_index=True)[1]]
+        if scipy.sparse.issparse(x):  # By differences, so that equal rows stay exactly as they are.
+            x = x + scipy.sparse.diags_array(1 / weights) @ members @ (self.x - x[self.groups])
+        return x, weights, members @ scipy.sparse.csr_array(self.y, dtype=np.float32)
+
+
+def copy_groups(x: Any, y: np.ndarray) -> np.ndarray:
+    """int[m], a number for each group of copies, counted from 0 in order of appearance.
+
+    Copies have equal features. So do, in effect, texts with equal labels that differ only in a
+    greeting or a reference number.
+    """
+    if not scipy.sparse.issparse(x):
+        return _numbered(row.tobytes() for row in x)
+    from scipy.sparse.csgraph import connected_components  # slow to import
+
+    x = x.sorted_indices().astype(np.float32)
+    spans = map(slice, x.indptr[:-1], x.indptr[1:])
+    groups = _numbered(x.indices[span].tobytes() + x.data[span].tobytes() for span in spans)
+    if x.nnz > _MOST_DENSITY * x.shape[0] * x.shape[1]:
+        return groups
+    left, right = groups[np.hstack([*_near_pairs(x, y)])]
+    links = scipy.sparse.coo_array((np.ones(len(left)), (left, right)), (len(y), len(y)))
+    return _numbered(connected_components(links, directed=False)[1][groups].tolist())
+
+
+def _near_pairs(x: Any, y: np.ndarray) -> Iterator[np.ndarray]:
+    """int[2, pairs], in linear time: rows are sorted by a rare term, and neighbours compared."""
+    rows_with = np.bincount(x.indices, minlength=x.shape[1])
+    shared = unit_rows(x[:, rows_with > 1])  # What only one row has cannot tell rows apart.
+    rows_with, sizes = rows_with[rows_with > 1], np.diff(shared.indptr)
+    rows = np.flatnonzero(sizes >= _LEAST_TERMS)
+    shared, labelings = shared[rows], _numbered(row.tobytes() for row in np.packbits(y[rows], 1))
+    random = np.random.default_rng(0)
+    for _ in range(_ORDERS):
+        lots = random.exponential(rows_with)[shared.indices]
+        order = np.lexsort([np.minimum.reduceat(lots, shared.indptr[:-1]), labelings])
+        pairs = np.stack([order[:-1], order[1:]])
+        pairs = pairs[:, np.equal(*labelings[pairs])]
+        yield rows[pairs[:, (shared[pairs[0]] * shared[pairs[1]]).sum(axis=1) >= _NEAR]]
+
+
+def _numbered(keys: Iterable[Any]) -> np.ndarray:
+    numbers: dict[Any, int] = {}
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], int)
+
+
+_ROWS_TO_EXPECT_REPEATS = 20
+
+
+@dataclasses.dataclass(frozen=True)
+class Choices:
+    """What auto has chosen and tried so far, as in `TrainingRecord`. `+` adds a later stage's."""
+
+    chosen: dict[str, Any] = dataclasses.field(default_factory=dict)
+    trials: list[dict[str, Any]] = dataclasses.field(default_factory=list)
+    mean_weight: float = 1.0
+    rows_left_out: bool | None = None
+
+    def __add__(self, later: "Choices") -> "Choices":
+        chosen, trials = self.chosen | later.chosen, self.trials + later.trials
+        return Choices(chosen, trials, self.mean_weight, later.rows_left_out)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class TrainingData:
+    """Training rows with their labels and features learnt. Several learners can share them.
+
+    Attributes:
+        x: features [m, d], dense or CSR. Of a stream, the `Chunks` that the learner reads.
+        y, weights: closed labels bool[m, k], CSR or dense, and float32[m] above 0. Of a stream
+            they are None, since its chunks hold them.
+        options: those that the features were made with.
+        columns: those of the file.
+    """
+
+    labels: LabelSpace
+    featurizer: Featurizer
+    x: Any
+    y: Any
+    weights: Any
+    options: FeatureOptions
+    columns: Columns
+    choices: Choices = dataclasses.field(default_factory=Choices)
+
+    def __len__(self) -> int:
+        return self.x.rows if self.is_stream else len(self.weights)
+
+    @property
+    def is_stream(self) -> bool:
+        """Whether the rows lie on disk."""
+        return isinstance(self.x, Chunks)
+
+    @property
+    def tree(self) -> Graph:
+        """The hierarchy without its names, so that all of one shape share their compilations."""
+        return self.labels.hierarchy.graph
+
+    @functools.cached_property
+    def examples(self) -> Examples:
+        """The rows with dense labels, for the steps that cannot do without."""
+        return Examples(self.x, dense(self.y), self.weights)
+
+    @functools.cached_property
+    def for_learner(self) -> tuple[LearnerInput, Any]:
+        """The bias and any kernel, and the rows as a learner reads them."""
+        steps = LearnerInput(support=SupportRows.fit(self.x, self.options))
+        return steps, self.x if self.is_stream else steps.transform(self.x)
+
+
+def weighted_rows(inputs: Any, y: Any, weights: Any) -> tuple[Any, Any, np.ndarray]:
+    """The inputs, labels and checked weights of the rows whose weight is above 0."""
+    try:
+        numbers = None if weights is None else np.asarray(weights, float)
+    except (TypeError, ValueError):
+        raise HierjaxError(f"weights must be a number for each row; got {weights!r:.60}") from None
+    weights = as_weights(numbers, y.shape[0])
+    if weights.all():
+        return inputs, y, weights
+    if not len(kept := np.flatnonzero(weights)):
+        raise HierjaxError("every row has the weight 0")
+    inputs = [inputs[row] for row in kept] if isinstance(inputs, list) else inputs[kept]
+    return inputs, y[kept], weights[kept]
+
+
+def check_labelled(without: Occurrences, any_has_labels: bool = True) -> None:
+    """Warns of the rows without a label, and raises if there are no others."""
+    if not any_has_labels:
+        raise HierjaxError(f"no row has a label, from {without.first} on")
+    if without.count:
+        warn(
+            f"{counted(without.count, 'row')} without a label, the first at {without.first}, "
+            "will be learnt as belonging to no class"
+        )
+
+
+def check_repeats(rows: int, rows_of_nodes: np.ndarray) -> None:
+    """Warns of labels that look like ids, since none occurs twice."""
+    if rows >= _ROWS_TO_EXPECT_REPEATS and rows_of_nodes.max() == 1:
+        warn("no label occurs twice, so there is little to learn; are these ids?")

@@ -1,0 +1,214 @@
+"""Training a named learner. This is where the host layer calls `fit`."""
+
+import dataclasses
+import itertools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+import scipy.sparse
+import tqdm
+
+from hierjax import kernels
+from hierjax.classifier.classifier import Classifier
+from hierjax.classifier.learner_input import LearnerInput
+from hierjax.classifier.recipes import RECIPES, all_settings
+from hierjax.classifier.scorers import Linear
+from hierjax.engine.chunks import Chunks
+from hierjax.engine.epochs import Progress
+from hierjax.engine.fit import fit
+from hierjax.engine.predict import scores
+from hierjax.engine.state import Params, State
+from hierjax.hierarchy.graph import Graph
+from hierjax.hierarchy.indicators import dense
+from hierjax.learners.hieron import hieron
+from hierjax.learners.hieron_family import entry_levels
+from hierjax.text.weights import fit_term_weights
+from hierjax.training.checkpoint import Checkpointer
+from hierjax.training.config import Budget, TrainConfig
+from hierjax.training.data import Examples, TrainingData
+
+# The most weights of auto's learner. It needs few where the stored rows are all the rows.
+FEW_WEIGHTS, _MANY_WEIGHTS = 1 << 23, 1 << 27
+_THRESHOLD_FOLDS = 5
+_ENOUGH_HELD_OUT_ROWS = 1000
+_MOST_HELD_OUT_CELLS = 20_000_000
+
+_entry_levels = jax.jit(entry_levels)
+
+
+class Ending(NamedTuple):
+    """How a fit ended: after so many epochs, with this value of the figure that `tol` is for."""
+
+    epochs: int
+    converged: bool
+    figure: str
+    value: float
+
+
+class LearnerRows(NamedTuple):
+    """What a learner trains on. With `is_kernel`, x is the kernel matrix of the rows.
+
+    Of a stream, x is the `Chunks`, which hold the labels and the weights too.
+    """
+
+    tree: Graph
+    x: Any
+    y: Any = None
+    weights: Any = None
+    is_kernel: bool = False
+
+    def without(self, held_out: Any) -> "LearnerRows":
+        """The same rows, with the weight 0 for these. Of a stream they are in the first chunk."""
+        if isinstance(self.x, Chunks):
+            first = self.x.read(0)
+            weights = first.weights * ~np.isin(np.arange(len(first.weights)), held_out)
+            return self._replace(x=self.x.with_first(first._replace(weights=weights)))
+        weights = self.weights * ~np.isin(np.arange(len(self.weights)), held_out)
+        return self._replace(weights=weights)
+
+
+def fit_linear(
+    data: TrainingData, config: TrainConfig, held_out: Any = ()
+) -> tuple[Linear, Ending]:
+    """Trains the config's learner on all rows but those held out."""
+    if uses_term_weights(data, config):
+        assert config.budget
+        training = np.setdiff1d(np.arange(len(data)), held_out).astype(int)
+        steps = fit_weighted_input(data.examples, training, config.budget)
+        x = steps.transform(data.x)
+    else:
+        steps, x = data.for_learner
+    rows = LearnerRows(data.tree, x, data.y, data.weights, steps.support is not None)
+    rows = rows.without(held_out) if len(held_out) else rows
+    is_open = RECIPES[config.learner].ranks_labels and "threshold" not in config.settings
+    if is_open and len(data) >= _THRESHOLD_FOLDS:
+        threshold = _choose_threshold(rows, len(data), config)
+        config = dataclasses.replace(config, settings=config.settings | {"threshold": threshold})
+    params, ending = fit_params(rows, config, config.learner)
+    settings = all_settings(config.learner, config.settings)
+    return Linear(data.tree, config.learner, settings, params, steps), ending
+
+
+def fit_params(
+    rows: LearnerRows, config: TrainConfig, title: str, start: State | None = None
+) -> tuple[Params, Ending]:
+    """Calls `fit`, with a progress bar of this title and any checkpoints as its callbacks."""
+    recipe, settings = RECIPES[config.learner], all_settings(config.learner, config.settings)
+    tree, x, y, weights, is_kernel = rows
+    key: jax.Array | None = jax.random.key(config.seed)
+    sources = None
+    if recipe.transformation:
+        # Shuffled first and then left in order, so that a row's serial copies stay together.
+        order = np.random.default_rng(config.seed).permutation(len(weights))
+        places, y = recipe.transformation(tree, dense(y[order]))
+        sources, key = order[places], None
+        x, weights = x[np.ix_(sources, sources)] if is_kernel else x[sources], weights[sources]
+
+    def identity() -> Any:
+        arrays = itertools.chain.from_iterable(x) if isinstance(x, Chunks) else (x, y, weights)
+        facts = config.learner, sorted(settings.items()), config.seed, config.devices
+        return itertools.chain([facts], arrays)
+
+    checkpointer, (epochs, tol) = Checkpointer(config.checkpoint, identity), config.stopping
+    hide, ending = None if config.progress else True, Ending(0, False, "", np.nan)
+    with tqdm.tqdm(desc=title, total=epochs, unit="epoch", leave=False, disable=hide) as bar:
+
+        def show(progress: Progress) -> Progress:
+            nonlocal ending
+            if progress.epoch:
+                figure, value = next(iter(progress.figures.items()))
+                ending = Ending(int(progress.epoch), bool(progress.converged), figure, value)
+                bar.set_postfix({figure: value}, refresh=False)
+                bar.update(ending.epochs - bar.n)
+            return progress
+
+        params = fit(
+            recipe.factory(tree, **settings),
+            kernels.precomputed(x) if is_kernel else x,
+            y,
+            weights=weights,
+            key=key,
+            epochs=epochs,
+            tol=tol,
+            start=start or (lambda first: show(checkpointer.resume(first))),
+            on_epoch=lambda progress: checkpointer.save_if_due(show(progress)),
+            **dataclasses.asdict(config.devices),
+        ).params
+    if is_kernel and sources is not None:  # Each copy gives its coefficients back to its row.
+        merged = jax.ops.segment_sum(params.weights, sources, len(rows.weights))
+        params = Params(merged, params.survey)
+    return params, ending
+
+
+def uses_term_weights(data: TrainingData, config: TrainConfig) -> bool:
+    """Whether the learner reads weighted terms, as auto's does of sparse rows without a kernel."""
+    return bool(config.budget) and data.options.kernel is None and scipy.sparse.issparse(data.x)
+
+
+def fit_weighted_input(examples: Examples, rows: np.ndarray, budget: Budget) -> LearnerInput:
+    """A learner's input with term weights that are learnt from these rows alone."""
+    nodes = examples.y.shape[1]
+    weights = FEW_WEIGHTS if len(examples) <= budget.stored_rows(nodes) else _MANY_WEIGHTS
+    # The width does not depend on the rows, so that all folds share one compilation.
+    width = max(int(min(weights // nodes, np.count_nonzero(np.bincount(examples.x.indices)))), 1)
+    return LearnerInput(term_weights=fit_term_weights(examples.x[rows], examples.y[rows], width))
+
+
+def drop_idle_support_rows(classifier: Classifier) -> Classifier:
+    """Under a kernel, keeps only the training rows that have any weight."""
+    linear, featurizer = classifier.linear, classifier.featurizer
+    if (support := linear.input.support) is None:
+        return classifier
+    weights = np.asarray(linear.params.weights)
+    kept = np.flatnonzero(weights.any(axis=1)) if weights.any() else np.zeros(1, int)
+    if support.rows is None:  # The features are the kernel's values, one for each training row.
+        featurizer, _ = featurizer.select(np.zeros((0, featurizer.width)), lambda _: kept)
+    else:
+        support = dataclasses.replace(support, rows=support.rows[kept])
+    linear = dataclasses.replace(
+        linear,
+        params=Params(jax.device_put(weights[kept]), linear.params.survey),
+        input=dataclasses.replace(linear.input, support=support),
+    )
+    return dataclasses.replace(classifier, featurizer=featurizer, linear=linear)
+
+
+def _choose_threshold(rows: LearnerRows, count: int, config: TrainConfig) -> float:
+    """The Hieron family's threshold, from rows that a trial fit has not seen."""
+    tree, x, y = rows.tree, rows.x, rows.y
+    folds: Sequence[np.ndarray]
+    if isinstance(x, Chunks):  # Rows go to chunks at random, so the first is a fair sample.
+        x, y, weights = x.read(0)
+        folds = [np.arange(min(len(weights), count // _THRESHOLD_FOLDS))]
+    else:
+        folds = _threshold_folds(np.random.default_rng(config.seed).permutation(count), len(tree))
+    levels, title = [], f"{config.learner}, for its threshold"
+    for fold in folds:
+        params, _ = fit_params(rows.without(fold), config.for_trial(), title)
+        levels.append(_entry_levels(tree, scores(hieron(tree), params, x[fold])))
+    return best_threshold(np.concatenate(levels), dense(y[np.concatenate(folds)]))
+
+
+def _threshold_folds(order: np.ndarray, nodes: int) -> list[np.ndarray]:
+    """A fifth of the rows, and further fifths while they are too few to trust."""
+    most = max(_MOST_HELD_OUT_CELLS // nodes, 1)
+    size = min(len(order) // _THRESHOLD_FOLDS, most)
+    folds = min(_THRESHOLD_FOLDS, -(-_ENOUGH_HELD_OUT_ROWS // size), most // size)
+    return [*order[: folds * size].reshape(folds, size)]
+
+
+def best_threshold(levels: np.ndarray, truth: np.ndarray) -> float:
+    """The threshold with the best micro-F1, if each node comes on at its level.
+
+    It lies midway between two levels. Every cut is tried, since with many labels even the best
+    one's share is below any fixed grid.
+    """
+    everything, true = np.sort(levels[levels <= 1]), np.sort(levels[truth & (levels <= 1)])
+    if not len(true):
+        return 0.0
+    accepted = np.searchsorted(everything, true, side="right")
+    f1 = np.searchsorted(true, true, side="right") / (accepted + truth.sum())
+    cut = accepted[np.argmax(f1)]
+    return float(np.mean(everything[cut - 1 : cut + 1]))
