@@ -1,30 +1,42 @@
 # To use another Python or JAX: make test PYTHON=python3.12 VENV=.venv-3.12 PINS=jax==0.11.2
-# To test the TFDS builders too: make test VENV=.venv-tfds EXTRAS=dev,tfds
 PYTHON ?= python3
 VENV ?= .venv
 PINS ?=
-EXTRAS ?= dev
 PEERS_VENV ?= .venv-peers
 
 BIN := $(VENV)/bin
-READY := $(VENV)/.installed
+PYTEST := $(BIN)/python -m pytest -q
+# Less optimised machine code halves the time to compile. The slow tests run on the usual code.
+QUICK := XLA_FLAGS="--xla_backend_optimization_level=1 --xla_llvm_disable_expensive_passes=true"
+# pip compiles nothing, since most modules are never imported. Python compiles those that are.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo install test lint benchmark peers clean
+.PHONY: demo install test test-all test-tfds lint benchmark peers clean
 
-demo: $(READY)
+demo: $(VENV)/.installed-demo
 	$(BIN)/hierjax compare
 
-install: $(READY)
+install: $(VENV)/.installed-dev
 
-test: $(READY)
-	$(BIN)/python -m pytest -q -n 2 --dist=loadfile
+test: $(VENV)/.installed-test
+	$(QUICK) $(PYTEST) -n 2 --dist=loadfile -m "not slow and not devices"
+	$(QUICK) JAX_NUM_CPU_DEVICES=3 $(PYTEST) -m "not slow and devices" tests/engine
 
-lint: $(READY)
+test-all: test $(VENV)/.installed-dev
+	$(PYTEST) -n 2 --dist=worksteal -m "slow and not devices"
+	JAX_NUM_CPU_DEVICES=3 $(PYTEST) -m "slow and devices" tests/engine
+
+test-tfds: $(VENV)/.installed-test $(VENV)/.installed-tfds
+	$(BIN)/python -c "import hierjax.datasets.tfds"  # or else its tests would be skipped
+	$(PYTEST) tests/datasets/test_tfds.py
+
+lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
-benchmark: $(READY)
+benchmark: $(VENV)/.installed-dev
 	$(BIN)/python -m experiments.benchmark
 
 peers: $(PEERS_VENV)/.installed
@@ -32,9 +44,12 @@ peers: $(PEERS_VENV)/.installed
 clean:
 	rm -rf $(VENV) $(PEERS_VENV) build *.egg-info
 
-$(READY): pyproject.toml
+$(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --editable ".[$(EXTRAS)]" $(PINS)
+
+# Installs hierjax with one extra.
+$(VENV)/.installed-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --no-compile --editable ".[$*]" $(PINS)
 	touch $@
 
 # LibMultiLabel and PECOS need an older NumPy than JAX accepts.

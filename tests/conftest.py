@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 from pathlib import Path
@@ -8,6 +9,29 @@ import pytest
 
 from hierjax.cli.main import main
 from hierjax.cli.process import add_xla_flags
+
+ROOT = Path(__file__).parent
+# These need more than `make test` installs, so a quick run does not even import them.
+SLOW = [
+    ROOT / name
+    for name in (
+        *("experiments", "third_party", "report/test_browser.py", "text/test_embedding.py"),
+        *("datasets/test_real_data.py", "datasets/test_tfds.py"),
+    )
+]
+
+
+def pytest_ignore_collect(collection_path, config):
+    return ("not slow" in config.option.markexpr and collection_path in SLOW) or None
+
+
+def pytest_itemcollected(item):
+    if "data_dir" in item.fixturenames or any(map(item.path.is_relative_to, SLOW)):
+        item.add_marker(pytest.mark.slow)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # The collector need not walk through all that was imported, time and again.
 
 
 def pytest_configure(config):
