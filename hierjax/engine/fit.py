@@ -137,7 +137,7 @@ def _compiled(
 ) -> tuple[State, Report, jax.Array, jax.Array]:
     """All epochs as one program: the state, the history, the epochs run, and if they converged."""
 
-    def train(path: Rows, earlier: Any, key: Any, tol: Any, on_any_device: Any = None) -> Any:
+    def train(path: Rows, earlier: Any, key: Any, tol: Any, *, on_any_device: Any = None) -> Any:
         end = run_epochs(CompiledRun(path, earlier, key, tol, average, on_any_device), epochs)
         return end.state, end.history, end.epoch, end.converged
 
