@@ -17,6 +17,7 @@ PAGES = {
     path.relative_to(ROOT).as_posix(): path.read_text(encoding="utf-8")
     for path in [
         ROOT / "README.md",
+        ROOT / "CHANGELOG.md",
         *sorted(ROOT.glob("docs/*.md")),
         ROOT / "third_party/README.md",
     ]

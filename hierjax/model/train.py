@@ -67,7 +67,8 @@ def train(
             is "balanced", and the others decide by their own rules.
         min_confidence: the least probability of a predicted node. Below it, its parent stands.
         weights: one for each row. A row of weight 0 is as good as absent.
-        seed: for the order of the rows, and the folds. The same seed gives the same model.
+        seed: for the order of the rows, and the folds. The same seed gives the same model, up to
+            rounding if the machine or its number of cores differs.
         epochs, tol: as in `fit`. Without either, each learner has a suitable stopping rule.
         path_separator: what stands between the levels of a path. By default `:` or `>`.
         codes: the labels are prefix codes: "ipc", "icd", "mesh", or each level's length.

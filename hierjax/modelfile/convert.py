@@ -82,27 +82,21 @@ def to_schema(classifier: Classifier) -> schema.Model:
             label_separator=columns.label_separator or None,
             label_form=columns.label_form or None,
         ),
-        record=_write_record(classifier.record),
+        record=msgspec.convert(classifier.record, schema.Record, from_attributes=True),
     )
 
 
 def from_schema(model: schema.Model) -> Classifier:
     """The classifier that a file describes. Its parameters are on the host until `on_device`."""
     tree, featurizer = _read_hierarchy(model.hierarchy), _read_featurizer(model.featurizer)
-    columns, stored, features = model.columns, model.stored_rows, featurizer.width
+    stored, features = model.stored_rows, featurizer.width
     classifier = Classifier(
         labels=_read_labels(model.labels, tree),
         featurizer=featurizer,
         linear=_read_linear(model.linear, tree.graph, features),
         stored_rows=_read_stored_rows(stored, features, len(tree)) if stored else None,
-        columns=Columns(
-            columns.text,
-            columns.labels,
-            columns.id,
-            label_separator=columns.label_separator,
-            label_form=columns.label_form,
-        ),
-        record=_read_record(model.record),
+        columns=Columns(**msgspec.structs.asdict(model.columns)),
+        record=TrainingRecord(**msgspec.structs.asdict(model.record)),
     )
     if model.calibration:
         calibration = _read_calibration(model.calibration, classifier)
@@ -393,7 +387,7 @@ def _read_rows(part: schema.DenseRows | schema.SparseRows, width: int) -> Any:
     return scipy.sparse.csr_array((values, columns, starts), (len(starts) - 1, width), copy=True)
 
 
-# The calibration and the record
+# The calibration
 
 
 def _score_names(classifier: Classifier) -> list[str]:
@@ -443,44 +437,6 @@ def _read_calibration(part: schema.Calibration, classifier: Classifier) -> Calib
         for rule in [part.rules[name]]
     }
     return Calibration(Calibrator(centre, spread, counts, network), rules, part.objective)
-
-
-def _write_record(record: TrainingRecord) -> schema.Record:
-    return schema.Record(
-        learner=record.learner,
-        seed=record.seed,
-        rows=record.rows,
-        epochs=record.epochs,
-        last_figure=record.last_figure,
-        updates=record.updates,
-        reduced=record.reduced,
-        held_out=record.held_out,
-        budget=record.budget,
-        chosen=record.chosen,
-        trials=record.trials,
-        mean_weight=record.mean_weight,
-        calibrated_at=record.calibrated_at,
-        rows_left_out=record.rows_left_out,
-    )
-
-
-def _read_record(part: schema.Record) -> TrainingRecord:
-    return TrainingRecord(
-        learner=part.learner,
-        seed=part.seed,
-        rows=part.rows,
-        epochs=part.epochs,
-        last_figure=part.last_figure,
-        updates=part.updates,
-        reduced=part.reduced,
-        held_out=part.held_out,
-        budget=part.budget,
-        chosen=part.chosen,
-        trials=part.trials,
-        mean_weight=part.mean_weight,
-        calibrated_at=part.calibrated_at,
-        rows_left_out=part.rows_left_out,
-    )
 
 
 # Tensors

@@ -95,7 +95,8 @@ def _make_record(
         seed=config.seed,
         rows=len(data),
         epochs=ending.epochs,
-        last_figure={figure: ending.value},
+        # Its last digits depend on the number of devices, and the file should not.
+        last_figure={figure: float(f"{ending.value:.4g}")},
         reduced=data.options.features is not None,
     )
     if config.budget is None:
