@@ -9,8 +9,7 @@ import numpy as np
 from hierjax.datasets.dataset import standardised
 from hierjax.datasets.folders import missing
 from hierjax.errors import HierjaxError, listing, warn
-from hierjax.io.corpora.arff import Table, read_arff
-from hierjax.io.corpora.arff_labels import read_classes
+from hierjax.io.corpora.arff import Table, read_arff, read_classes
 from hierjax.io.corpus import Corpus
 from hierjax.io.files import read_text
 from hierjax.labels.space import Taxonomy

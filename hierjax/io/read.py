@@ -12,22 +12,7 @@ import scipy.sparse
 from hierjax.errors import HierjaxError, listing, warn
 from hierjax.hierarchy.named import Hierarchy
 from hierjax.io.columns import Columns
-from hierjax.io.corpora.arff import looks_like_arff
-from hierjax.io.corpora.arff_labels import read_arff_corpus
-from hierjax.io.corpora.libsvm import (
-    extreme_pieces,
-    libsvm_pieces,
-    looks_like_extreme,
-    looks_like_libsvm,
-    looks_like_lshtc,
-    lshtc_pieces,
-)
-from hierjax.io.corpora.short_texts import (
-    annif_pieces,
-    fasttext_pieces,
-    looks_like_annif,
-    looks_like_fasttext,
-)
+from hierjax.io.corpora import arff, libsvm, short_texts
 from hierjax.io.corpus import Corpus
 from hierjax.io.files import (
     PathLike,
@@ -52,10 +37,10 @@ from hierjax.labels.space import Taxonomy
 
 # The formats that a file's first lines settle, so that they are tried before tables.
 _LINE_FORMATS = (
-    (looks_like_extreme, extreme_pieces),
-    (looks_like_lshtc, lshtc_pieces),
-    (looks_like_annif, annif_pieces),
-    (looks_like_fasttext, fasttext_pieces),
+    (libsvm.looks_like_extreme, libsvm.extreme_pieces),
+    (libsvm.looks_like_lshtc, libsvm.lshtc_pieces),
+    (short_texts.looks_like_annif, short_texts.annif_pieces),
+    (short_texts.looks_like_fasttext, short_texts.fasttext_pieces),
 )
 
 
@@ -177,10 +162,10 @@ def _read_text(
         raise TaxonomyAsCorpusError(
             f"{path}: is a taxonomy without examples; give it as --hierarchy"
         )
-    if looks_like_arff(text.head) or re.search(r"\.arff(\.\w+)?$", path):
+    if arff.looks_like_arff(text.head) or re.search(r"\.arff(\.\w+)?$", path):
         if size is not None:
             raise HierjaxError(f"{path}: an ARFF file cannot be streamed; leave out --stream")
-        return iter([read_arff_corpus(text.head, path, columns)]), False
+        return iter([arff.read_arff_corpus(text.head, path, columns)]), False
     lines = first_lines(text.head)
     if not re.match(r'\s*+(\[\s*+)?\{\s*+"', text.head):  # JSON's texts may hold anything
         for fits, read in _LINE_FORMATS:
@@ -192,8 +177,8 @@ def _read_text(
     try:
         return _read_grid(grid, columns, size)
     except HierjaxError:
-        if looks_like_libsvm(lines) or re.search(r"\.(lib)?svm(\.\w+)?$", path):
-            return libsvm_pieces(text, path, columns, size), False
+        if libsvm.looks_like_libsvm(lines) or re.search(r"\.(lib)?svm(\.\w+)?$", path):
+            return libsvm.libsvm_pieces(text, path, columns, size), False
         if plain := plain_texts(text, grid, columns):
             return plain, False
         raise

@@ -5,8 +5,7 @@ import pytest
 import scipy.io.arff
 
 from hierjax import HierjaxError, HierjaxWarning
-from hierjax.io.corpora.arff import read_arff
-from hierjax.io.corpora.arff_labels import read_classes
+from hierjax.io.corpora.arff import read_arff, read_classes
 
 HEADER = "@relation r\n@attribute x numeric\n@attribute s {w,c}\n@attribute class hierarchical "
 TREE = HEADER + "a,a/b,c/b,c\n@data\n"
