@@ -13,9 +13,11 @@ from hierjax.datasets.folders import find, read_columns, require
 from hierjax.errors import HierjaxError
 from hierjax.hierarchy.named import Hierarchy
 from hierjax.io.cells import Label
-from hierjax.io.corpora.libsvm import read_libsvm
-from hierjax.io.corpus import Corpus
-from hierjax.io.files import read_text
+from hierjax.io.columns import Columns
+from hierjax.io.corpora.libsvm import libsvm_pieces
+from hierjax.io.corpus import Corpus, concatenate
+from hierjax.io.files import Text, read_text
+from hierjax.labels.paths import written
 from hierjax.labels.space import Taxonomy
 
 FEATURES = 47_236
@@ -75,29 +77,23 @@ def _distinct_rows(x: scipy.sparse.csr_array) -> np.ndarray:
 
 
 def _read(root: Path, subsets: Sequence[int]) -> tuple[Corpus, list[str]]:
-    if find(root / "rcv1" / "subset1_train.svm"):
-        return _read_subsets(root / "rcv1", subsets)
-    return _read_whole(root)
-
-
-def _read_subsets(folder: Path, subsets: Sequence[int]) -> tuple[Corpus, list[str]]:
+    """The rows and all topics' codes: of these subsets, or without the first, of the whole."""
+    folder = root / "rcv1"
+    if not find(folder / "subset1_train.svm"):
+        return _read_whole(root)
     index = require(folder / "label_index.tsv", _SUBSET_ADVICE)
     codes = {number: code for _, (number, code) in read_columns(index, ["index", "code"])}
     names = [f"subset{number}_{side}.svm" for number in subsets for side in ("train", "test")]
     parts = [_read_subset(require(folder / name, _SUBSET_ADVICE), codes) for name in names]
-    places = [place for part in parts for place in part.places]
-    return Corpus(
-        inputs=scipy.sparse.vstack([part.inputs for part in parts], format="csr"),
-        labels=[row for part in parts for row in part.labels],
-        ids=[None] * len(places),
-        places=places,
+    return dataclasses.replace(
+        concatenate(parts),
         sources=[f"{folder}: RCV1-v2, subset {' and '.join(map(str, subsets))}"],
         test=np.repeat(["_test" in name for name in names], [*map(len, parts)]),
     ), list(codes.values())
 
 
 def _read_subset(path: str, codes: dict[str, str]) -> Corpus:
-    part = read_libsvm(read_text(path), path)
+    [part] = libsvm_pieces(Text.of(read_text(path)), path, Columns(), None)
     x = part.inputs
     for entry in np.flatnonzero((x.indices < 1) | (x.indices > FEATURES))[:1]:
         place = part.places[int(np.searchsorted(x.indptr, entry, side="right")) - 1]
@@ -107,8 +103,7 @@ def _read_subset(path: str, codes: dict[str, str]) -> Corpus:
     by_label: dict[Label, str] = {(number,): code for number, code in codes.items()}
     for row, place in zip(part.labels, part.places, strict=True):
         if unknown := [label for label in row if label not in by_label]:
-            assert isinstance(unknown[0], tuple)
-            raise HierjaxError(f"{place}: label_index.tsv has no index {unknown[0][0]!r}")
+            raise HierjaxError(f"{place}: label_index.tsv has no index {written(unknown[0])!r}")
     return dataclasses.replace(
         part,
         inputs=scipy.sparse.csr_array((x.data, x.indices - 1, x.indptr), (len(part), FEATURES)),

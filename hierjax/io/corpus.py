@@ -1,14 +1,17 @@
 """The rows that a model is trained on or applied to, as every reader returns them."""
 
 import dataclasses
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Self, TypeVar
 
 import numpy as np
+import scipy.sparse
 
 from hierjax.hierarchy.named import Hierarchy
 from hierjax.io.cells import Label
 from hierjax.io.columns import Columns
+from hierjax.io.files import Line
 from hierjax.io.frame import Frame
 from hierjax.labels.space import Taxonomy
 
@@ -16,6 +19,7 @@ TEXTS, TABLE, FEATURES = "texts", "a table", "features"  # the kinds of inputs, 
 _CHARACTERS_FOR_A_ROW = 200  # what a row costs in memory, however short it is
 
 Row = TypeVar("Row")
+Example = tuple[str, list[Label]]  # one row's input as it is written, and its labels
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -91,6 +95,34 @@ class Corpus:
         )
 
 
+def concatenate(parts: Sequence[Corpus]) -> Corpus:
+    """The rows of corpora of one kind. Matrices are widened to the widest, in place."""
+
+    def chained(field: str) -> list:
+        return list(itertools.chain.from_iterable(getattr(part, field) for part in parts))
+
+    if parts[0].is_text:
+        inputs: Any = chained("inputs")
+    elif isinstance(parts[0].inputs, Frame):
+        inputs = Frame.stacked([part.inputs for part in parts])
+    else:
+        width = max(part.inputs.shape[1] for part in parts)
+        for part in parts:
+            part.inputs.resize(len(part), width)
+        inputs = scipy.sparse.vstack([part.inputs for part in parts], format="csr")
+    has_split = all(part.test is not None for part in parts)
+    return Corpus(
+        inputs=inputs,
+        labels=chained("labels"),
+        ids=chained("ids"),
+        places=chained("places"),
+        sources=chained("sources"),
+        columns=parts[0].columns,
+        test=np.array(chained("test"), bool) if has_split else None,
+        hierarchies={path: tree for part in parts for path, tree in part.hierarchies.items()},
+    )
+
+
 @dataclasses.dataclass
 class Occurrences:
     """How many rows a warning is about, and where the first is."""
@@ -128,3 +160,13 @@ def in_pieces(
         piece.append(row)
         filled += length(row) + _CHARACTERS_FOR_A_ROW
     yield piece
+
+
+def line_pieces(
+    lines: Iterable[Line], parse: Callable[[str, str], Example], source: str, size: int | None
+) -> Iterator[Corpus]:
+    """A row for each line, `in_pieces`, from `parse(line, place)`. `source` describes the file."""
+    for piece in in_pieces(lines, size, lambda line: len(line[1])):
+        rows = [parse(line, place) for place, line in piece]
+        inputs, labels = [text for text, _ in rows], [labels for _, labels in rows]
+        yield Corpus(inputs, labels, [None] * len(rows), [place for place, _ in piece], [source])

@@ -1,19 +1,17 @@
 """Reading files of examples: recognising each one's format, and joining their rows."""
 
 import dataclasses
-import itertools
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 
 from hierjax.errors import HierjaxError, listing, warn
 from hierjax.hierarchy.named import Hierarchy
 from hierjax.io.columns import Columns
 from hierjax.io.corpora import arff, libsvm, short_texts
-from hierjax.io.corpus import Corpus
+from hierjax.io.corpus import Corpus, concatenate
 from hierjax.io.files import (
     PathLike,
     Text,
@@ -25,7 +23,6 @@ from hierjax.io.files import (
     read_start,
     read_unpacked,
 )
-from hierjax.io.frame import Frame
 from hierjax.io.sheets import WORKBOOKS, Sheet, is_workbook, read_sheets
 from hierjax.io.tables import asrs, parquet
 from hierjax.io.tables.delimited import delimited_grid, plain_texts
@@ -54,7 +51,7 @@ def read_corpus(paths: Sequence[PathLike], columns: Columns) -> Corpus:
     Without `columns.need_labels`, no row is left out or joined to another: a blank row and a
     repeated header become empty rows, so that there is a prediction for each row of the file.
     """
-    return _joined(list(read_pieces(paths, columns, None)))
+    return concatenate(list(read_pieces(paths, columns, None)))
 
 
 def read_pieces(paths: Sequence[PathLike], columns: Columns, size: int | None) -> Iterator[Corpus]:
@@ -87,32 +84,6 @@ def read_pieces(paths: Sequence[PathLike], columns: Columns, size: int | None) -
     joiner.report()
     if not rows:
         raise HierjaxError(f"there are no rows in {listing(map(named, paths))}")
-
-
-def _joined(parts: list[Corpus]) -> Corpus:
-    def chained(field: str) -> list:
-        return list(itertools.chain.from_iterable(getattr(part, field) for part in parts))
-
-    if parts[0].is_text:
-        inputs: Any = chained("inputs")
-    elif isinstance(parts[0].inputs, Frame):
-        inputs = Frame.stacked([part.inputs for part in parts])
-    else:
-        width = max(part.inputs.shape[1] for part in parts)
-        for part in parts:
-            part.inputs.resize(len(part), width)
-        inputs = scipy.sparse.vstack([part.inputs for part in parts], format="csr")
-    has_split = all(part.test is not None for part in parts)
-    return Corpus(
-        inputs=inputs,
-        labels=chained("labels"),
-        ids=chained("ids"),
-        places=chained("places"),
-        sources=chained("sources"),
-        columns=parts[0].columns,
-        test=np.array(chained("test"), bool) if has_split else None,
-        hierarchies={path: tree for part in parts for path, tree in part.hierarchies.items()},
-    )
 
 
 def declared_taxonomy(corpus: Corpus) -> Taxonomy | None:
@@ -205,7 +176,8 @@ def _choose_sheet(content: bytes, path: str, columns: Columns) -> Grid:
             problems.append(error)
     if not fitting:
         others = listing(sheet.name for sheet in sheets[1:])
-        raise HierjaxError(f"{problems[0]}{f'. Nor has {others}; see --sheet' * bool(others)}")
+        advice = f". Nor has {others}; see --sheet" if others else ""
+        raise HierjaxError(f"{problems[0]}{advice}")
     (_, first, grid), *rest = sorted(fitting, key=lambda found: found[0])
     if rest:
         left = listing(name for _, name, _ in rest)

@@ -13,7 +13,8 @@ import pytest
 from hierjax import HierjaxError, limits
 from hierjax.io import files
 from hierjax.io.columns import Columns
-from hierjax.io.read import _joined, read_corpus, read_pieces
+from hierjax.io.corpus import concatenate
+from hierjax.io.read import read_corpus, read_pieces
 from tests.io.tables.test_asrs import FIRST, HEADER, SECOND
 from tests.io.test_files import zipped
 
@@ -71,7 +72,7 @@ def test_pieces_are_the_whole(name, size, block, write, monkeypatch):
     paths = [write(f"file{at}", content) for at, content in enumerate(CONTENTS[name])]
     whole = outcome(lambda: read_corpus(paths, Columns()))
     monkeypatch.setattr(files, "_BLOCK", block)
-    assert outcome(lambda: _joined([*read_pieces(paths, Columns(), size)])) == whole
+    assert outcome(lambda: concatenate([*read_pieces(paths, Columns(), size)])) == whole
 
 
 def test_rows_keep_their_lines_and_warnings_have_totals(write):

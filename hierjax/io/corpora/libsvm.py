@@ -11,9 +11,8 @@ import scipy.sparse
 from hierjax import limits
 from hierjax.engine.inputs import LARGEST_VALUE
 from hierjax.errors import HierjaxError, counted, warn
-from hierjax.io.cells import Label
 from hierjax.io.columns import Columns
-from hierjax.io.corpus import Corpus, in_pieces
+from hierjax.io.corpus import Corpus, Example, in_pieces, line_pieces
 from hierjax.io.files import Line, Text, first_lines, mostly, placed_lines
 from hierjax.labels.paths import written
 
@@ -28,13 +27,11 @@ def looks_like_libsvm(lines: Sequence[str]) -> bool:
     return mostly(_has_features, [line for line in lines if ":" in line or " " in line] or lines)
 
 
-def read_libsvm(text: str, path: str) -> Corpus:
-    """Reads the rows. An index is used as the column, so files may count from 0 or from 1."""
-    return next(libsvm_pieces(Text.of(text), path, Columns(), None))
-
-
 def libsvm_pieces(text: Text, path: str, columns: Columns, size: int | None) -> Iterator[Corpus]:
-    """A LIBSVM file's rows, `in_pieces`. Each piece is only as wide as its own rows."""
+    """A LIBSVM file's rows, `in_pieces`. Each piece is only as wide as its own rows.
+
+    An index is used as the column, so files may count from 0 or from 1.
+    """
     return _pieces(_rows(text, path, columns), f"{path}: LIBSVM", size)
 
 
@@ -51,14 +48,9 @@ def _rows(text: Text, path: str, columns: Columns, *, has_heading: bool = False)
 
 def _pieces(rows: Iterable[Line], source: str, size: int | None) -> Iterator[Corpus]:
     """Parses these rows, `in_pieces`. The source says how their file was understood."""
-    for piece in in_pieces(rows, size, lambda row: len(row[1])):
-        labels, features = [], []
-        for place, line in piece:
-            names, pairs = _halves(_uncommented(line))
-            labels.append(_labels(names, place))
-            features.append((place, pairs))
-        places = [place for place, _ in piece]
-        yield Corpus(_read_pairs(features), labels, [None] * len(places), places, [source])
+    for piece in line_pieces(rows, _parse_row, source, size):
+        pairs = [*zip(piece.places, piece.inputs, strict=True)]
+        yield dataclasses.replace(piece, inputs=_read_pairs(pairs))
 
 
 def _uncommented(line: str) -> str:
@@ -78,14 +70,15 @@ def _has_features(line: str) -> bool:
     return bool(_SOME_PAIRS.fullmatch(pairs)) and not is_prose
 
 
-def _labels(names: list[str], place: str) -> list[Label]:
+def _parse_row(line: str, place: str) -> Example:
+    names, pairs = _halves(_uncommented(line))
     for name in names:
         if len(name.split()) > 1 or ";" in name:
             raise HierjaxError(
                 f"{place}: cannot read {name!r:.60}; a line is labels with commas between them, "
                 "then index:value pairs"
             )
-    return [(name,) for name in names]
+    return pairs, [(name,) for name in names]
 
 
 # From `index:value` pairs to a sparse matrix ------------------------------------------------------
@@ -191,19 +184,18 @@ def extreme_pieces(text: Text, path: str, columns: Columns, size: int | None) ->
     declared = f"{counted(features, 'feature')} and {counted(labels, 'label')}"
     found = 0
     for piece in _pieces(lines, f"{path}: LIBSVM that declares {declared}", size):
-        _check_features(piece, features)
-        _check_labels(piece, labels)
+        _check_counts(piece, features, labels)
         piece.inputs.resize(len(piece), max(features, piece.inputs.shape[1]))
         found += len(piece)
         yield piece
     if found != rows:
+        advice = f"it was cut short, or else {_ADVICE}" if found < rows else _ADVICE
         raise HierjaxError(
-            f"{path}: has {counted(found, 'row')}, but its first line declares {rows:,}; "
-            f"{'it was cut short, or else ' * (found < rows)}{_ADVICE}"
+            f"{path}: has {counted(found, 'row')}, but its first line declares {rows:,}; {advice}"
         )
 
 
-def _check_features(piece: Corpus, features: int) -> None:
+def _check_counts(piece: Corpus, features: int, labels: int) -> None:
     """An index may equal the count, since some files count from 1."""
     x = piece.inputs
     for entry in np.flatnonzero(x.indices > features)[:1]:
@@ -212,9 +204,6 @@ def _check_features(piece: Corpus, features: int) -> None:
             f"{place}: has feature {x.indices[entry]}, but the first line declares "
             f"{features:,}; {_ADVICE}"
         )
-
-
-def _check_labels(piece: Corpus, labels: int) -> None:
     for row, place in zip(piece.labels, piece.places, strict=True):
         for name in map(str, map(written, row)):
             if name.isdecimal() and float(name) > labels:

@@ -1,15 +1,12 @@
 """Texts with their labels on the same line and no header: Annif's form, and fastText's."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from hierjax.errors import HierjaxError, warn
-from hierjax.io.cells import Label
 from hierjax.io.columns import Columns
-from hierjax.io.corpus import Corpus, in_pieces
-from hierjax.io.files import Line, Text, first_lines, mostly, row_lines
-
-Row = tuple[str, list[Label]]
+from hierjax.io.corpus import Corpus, Example, line_pieces
+from hierjax.io.files import Text, first_lines, mostly, row_lines
 
 _URI = re.compile(r"<([^<>\s]++)>|((?:https?://|urn:)[^<>\s\"]++)")
 _URIS = re.compile(rf"(?:[\s,;\"]*+(?:{_URI.pattern}))*+[\s,;\"]*+")
@@ -38,7 +35,7 @@ def annif_pieces(text: Text, path: str, columns: Columns, size: int | None) -> I
         source += f", under the heading {heading!r:.60}"
         if not columns.need_labels:
             lines = ((place, "" if line == heading else line) for place, line in lines)
-    return _pieces(lines, _annif_row, source, size)
+    return line_pieces(lines, _annif_row, source, size)
 
 
 def looks_like_fasttext(lines: Sequence[str]) -> bool:
@@ -52,16 +49,7 @@ def fasttext_pieces(text: Text, path: str, columns: Columns, size: int | None) -
     if mostly(re.compile(rf"^{_PREFIX}[^\s,]++,(?!\s|{_PREFIX})").match, first_lines(text.head)):
         warn(f"{path}: a comma is read as part of a label; if it ends one, put a space after it")
     lines = row_lines(text, path, keep_empty=not columns.need_labels)
-    return _pieces(lines, _fasttext_row, f"{path}: fastText", size)
-
-
-def _pieces(
-    lines: Iterable[Line], read: Callable[[str, str], Row], source: str, size: int | None
-) -> Iterator[Corpus]:
-    for piece in in_pieces(lines, size, lambda line: len(line[1])):
-        rows = [read(line, place) for place, line in piece]
-        texts, labels = [text for text, _ in rows], [labels for _, labels in rows]
-        yield Corpus(texts, labels, [None] * len(rows), [place for place, _ in piece], [source])
+    return line_pieces(lines, _fasttext_row, f"{path}: fastText", size)
 
 
 def _is_heading(line: str) -> bool:
@@ -73,7 +61,7 @@ def _are_uris(cell: str) -> bool:
     return ":" in cell and bool(_URIS.fullmatch(cell))
 
 
-def _annif_row(line: str, place: str) -> Row:
+def _annif_row(line: str, place: str) -> Example:
     text, tab, cell = line.partition("\t")
     if not _URIS.fullmatch(cell):
         rest = cell[match.end() :] if (match := _URIS.match(cell)) else cell
@@ -86,7 +74,7 @@ def _annif_row(line: str, place: str) -> Row:
     return text, [(within or bare.rstrip(",;"),) for within, bare in _URI.findall(cell)]
 
 
-def _fasttext_row(line: str, place: str) -> Row:
+def _fasttext_row(line: str, place: str) -> Example:
     is_quoted = line.startswith(f'"{_PREFIX}') and line.endswith('"')  # by a spreadsheet
     words = (line[1:-1] if is_quoted else line).replace(f",{_PREFIX}", f" {_PREFIX}").split()
     words = [word.rstrip(",") if word.startswith(_PREFIX) else word for word in words]
