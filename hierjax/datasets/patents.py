@@ -74,7 +74,8 @@ def _node(code: str, place: str, *, groups: bool) -> str:
     ends = [end for _, end in steps(code, "ipc")]
     if len(ends) < _SUBCLASS:
         raise HierjaxError(f"{place}: {code!r:.60} is not a code such as G06F15/16 or D01D005")
-    return code[: ends[: _SUBCLASS + groups][-1]].upper().replace(" ", "")
+    depth = _SUBCLASS + 1 if groups else _SUBCLASS
+    return code[: ends[:depth][-1]].upper().replace(" ", "")
 
 
 def _scheme(rows: Iterable[list[Label]]) -> Taxonomy:

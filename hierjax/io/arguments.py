@@ -5,7 +5,7 @@ A data frame may hold the inputs, the labels or both. Its columns are found as i
 
 import dataclasses
 import os
-from collections.abc import Hashable, Iterable, Mapping, Sequence, Set, Sized
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from hierjax.errors import HierjaxError, listing, warn
 from hierjax.hierarchy.named import Hierarchy, summed_csr
 from hierjax.io.cells import labels_in_cell
 from hierjax.io.columns import Columns
-from hierjax.io.corpus import Corpus
+from hierjax.io.corpus import Corpus, row_numbers
 from hierjax.io.frame import Frame, fold
 from hierjax.io.tables.examples import Examples
 from hierjax.io.tables.frames import PLACE, as_frame, is_data_frame, names_of, values_of
@@ -271,11 +271,6 @@ def _row_labels(row: Any, number: int) -> list[Hashable]:
                 f"row {number}: a label must be a string or an integer; got {label!r}"
             )
     return labels
-
-
-def row_numbers(rows: Sized) -> list[str]:
-    """The places of rows that come from no file."""
-    return [f"row {row}" for row in range(len(rows))]
 
 
 def is_missing(value: Any) -> bool:

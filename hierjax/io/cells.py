@@ -65,10 +65,10 @@ class LabelCells:
         if not any(map(any, values)):
             return [[] for _ in rows]
         has_several_columns = len(values[0]) > 1
-        if self._form is None:
-            (self._choose_form_of_columns if has_several_columns else self._choose_form_of_lists)(
-                values, places
-            )
+        if self._form is None and has_several_columns:
+            self._choose_form_of_columns(values, places[0])
+        elif self._form is None:
+            self._choose_form_of_lists(values, places[0])
         # A model that learnt from indicators may meet a file with the usual one column.
         is_usual = [*map(normal, self._given.labels)] in (["labels"], ["label"])
         if self._form == "indicators" and not is_usual:
@@ -88,13 +88,13 @@ class LabelCells:
         items = None if self._separator.is_off or self._is_node(cell) else parsed_list(cell)
         return cell if items is None else items
 
-    def _choose_form_of_columns(self, rows: list[list[Value]], places: Sequence[str]) -> None:
+    def _choose_form_of_columns(self, rows: list[list[Value]], place: str) -> None:
         texts = {tuple(";".join(flattened(cell)) for cell in row) for row in rows}
         self._form, is_sure = _form_of_columns(self._given.labels, texts)
         if not is_sure:
-            self._report_form(f"the columns {listing(self._given.labels, most=4)}", places[0])
+            self._report_form(f"the columns {listing(self._given.labels, most=4)}", place)
 
-    def _choose_form_of_lists(self, rows: list[list[Value]], places: Sequence[str]) -> None:
+    def _choose_form_of_lists(self, rows: list[list[Value]], place: str) -> None:
         """A tuple is mostly a path, and a list mostly holds labels."""
         cells = [cell for (cell,) in rows if not isinstance(cell, str)]
         flat = [cell for cell in cells if all(isinstance(item, str) for item in cell)]
@@ -104,11 +104,11 @@ class LabelCells:
         if any(isinstance(cell, tuple) and cell for cell in flat):
             self._form, is_sure = _form_of_tuples(groups)
             if not is_sure:
-                self._report_form(f"the items of tuples such as {example!r:.120}", places[0])
+                self._report_form(f"the items of tuples such as {example!r:.120}", place)
         elif self._may_warn_of_lists and _lists_seem_paths(groups, self._is_node):
             self._may_warn_of_lists = False
             warn(
-                f"from {places[0]} on, the items of lists such as {[*example]!r:.120} are read as "
+                f"from {place} on, the items of lists such as {[*example]!r:.120} are read as "
                 "separate labels, but look like paths; say which with --label_form=levels or labels"
             )
 

@@ -81,9 +81,11 @@ class Columns:
         """The columns to read from a file with this header, spelled as it spells them."""
         is_table = bool(self.features or self.trained.features)
         if is_table and self.text:
+            flags = (
+                "--text_column" if self.trained.features else "--text_column or --feature_column"
+            )
             raise HierjaxError(
-                f"{place}: a model reads either texts or a table of features, so leave out "
-                f"--text_column{' or --feature_column' * (not self.trained.features)}"
+                f"{place}: a model reads either texts or a table of features, so leave out {flags}"
             )
         text: Sequence[str] = ()
         if not is_table:
@@ -201,7 +203,7 @@ def _find(
         if all(fold(name) in spellings for name in names):
             return [_only(spellings[fold(name)], name, place) for name in names]
     begun = (names for names in choices if len(_lacking(header, names)) < len(names))
-    missing = _lacking(header, asked or next(begun, [role + "s" * (role == "label")]))
+    missing = _lacking(header, asked or next(begun, ["labels" if role == "label" else role]))
     advice = {
         "text": "; choose with --text_column, or with --feature_column for numbers and categories",
         "feature": "",

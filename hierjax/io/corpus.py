@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -93,6 +93,11 @@ class Corpus:
             test=None if self.test is None else self.test[rows],
             weights=None if self.weights is None else np.asarray(self.weights)[rows],
         )
+
+
+def row_numbers(rows: Sized) -> list[str]:
+    """The places of rows that come from no file."""
+    return [f"row {row}" for row in range(len(rows))]
 
 
 def concatenate(parts: Sequence[Corpus]) -> Corpus:

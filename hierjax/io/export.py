@@ -65,7 +65,8 @@ def write_workbook(file: BinaryIO, rows: Rows, path: str) -> None:
                 sheet.write_number(row, column, cell)
             elif whole := _plain(cell):
                 _write_text(sheet, row, column, text := _fitted(whole), as_text)
-                cut += [row + 1] * (text != whole)
+                if text != whole:
+                    cut.append(row + 1)
     book.close()
     file.write(content.getbuffer())
     if cut:

@@ -4,6 +4,7 @@ import bz2
 import codecs
 import contextlib
 import dataclasses
+import functools
 import gzip
 import io
 import itertools
@@ -15,7 +16,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, BinaryIO, Self
+from typing import IO, Any, BinaryIO, Self
 
 from hierjax import limits
 from hierjax.errors import HierjaxError, listing, warn
@@ -24,7 +25,7 @@ from hierjax.errors import HierjaxError, listing, warn
 
 PathLike = str | os.PathLike[str]
 
-_BLOCK = 1 << 20  # bytes
+BLOCK = 1 << 20  # bytes
 HEAD = 1 << 20  # the characters by which a file is recognised
 
 
@@ -81,7 +82,12 @@ def read_unpacked(path: str) -> bytes:
     """The content of a `named` file. It may be compressed, whatever its name."""
     raw = io.BytesIO(read_bytes(path))
     with unpacked(path, raw) as file:
-        return raw.getvalue() if file is raw else b"".join(iter(lambda: file.read(_BLOCK), b""))
+        return raw.getvalue() if file is raw else b"".join(blocks_of(file))
+
+
+def blocks_of(file: IO[bytes]) -> Iterator[bytes]:
+    """The rest of an open file, a mebibyte at a time."""
+    return iter(lambda: file.read(BLOCK), b"")
 
 
 def read_start(path: str) -> bytes:
@@ -137,12 +143,8 @@ def read_text(path: PathLike, encoding: str | None = None) -> str:
 
 def decode(content: bytes, path: str, encoding: str | None) -> Text:
     """The text of these bytes, in memory. Without an `encoding`, it is detected."""
-
-    def blocks() -> Iterator[bytes]:
-        return (content[at : at + _BLOCK] for at in range(0, len(content), _BLOCK))
-
-    detected = _detect_encoding(blocks())
-    text = "".join(_decode_blocks(blocks(), path, encoding, detected))
+    detected = _detect_encoding(blocks_of(io.BytesIO(content)))
+    text = "".join(_decode_blocks(blocks_of(io.BytesIO(content)), path, encoding, detected))
     return Text.of(text, _unless_utf8(encoding or detected))
 
 
@@ -151,8 +153,7 @@ def open_text(path: str, encoding: str | None = None) -> Text:
 
     def blocks() -> Iterator[bytes]:
         with _opened(path) as file:
-            while block := file.read(_BLOCK):
-                yield block
+            yield from blocks_of(file)
 
     def lines() -> Iterator[str]:
         with _opened(path) as file, io.TextIOWrapper(file, encoding or detected) as text:
@@ -180,7 +181,7 @@ def _detect_encoding(blocks: Iterable[bytes]) -> str:
         sample[-80:] = _LONG_ASCII.sub(rb"\1\2", sample[-80:] + piece)
         if len(sample) > 2 * _SAMPLE:
             break
-    if _is_plain_ascii(sample):  # There is nothing to ask about.
+    if _is_plain_ascii(sample):  # which spares the 0.15 s that chardet takes to start
         return "utf-8"
     import chardet
 
@@ -240,7 +241,9 @@ def _valid_start(decoder: io.IncrementalNewlineDecoder, block: bytes) -> str:
     with contextlib.suppress(UnicodeError):
         for at in range(len(block)):
             pieces.append(decoder.decode(block[at : at + 1]))
-    return "".join(pieces) + "\n" * (decoder.getstate()[1] & 1)  # a `\r` that it holds back
+    if decoder.getstate()[1] & 1:  # It holds back a `\r`.
+        pieces.append("\n")
+    return "".join(pieces)
 
 
 def _is_unicode(encoding: str) -> bool:
@@ -270,7 +273,7 @@ def unpacked(path: str, raw: BinaryIO) -> Iterator[BinaryIO]:
     elif start.startswith(b"\xfd7zXZ"):
         unpack = lzma.open
     elif start.startswith(ZIP) and not is_zipped_workbook(path, raw):
-        unpack = lambda raw: _only_member(path, raw)  # noqa: E731
+        unpack = functools.partial(_only_member, path)
     elif start.startswith(b"\x28\xb5\x2f\xfd"):
         raise HierjaxError(f"{path}: is compressed with Zstandard; unpack it, or use gzip")
     else:
@@ -314,9 +317,9 @@ def _only_member(path: str, raw: BinaryIO) -> Any:
         name for name in archive.namelist() if not re.search(r"^__MACOSX/|/$|\.DS_Store$", name)
     ]
     if len(names) != 1:
+        held = f"{len(names)}: {listing(names, most=3)}" if names else "0"
         raise HierjaxError(
-            f"{path}: a zip archive must hold one file, and this holds {len(names)}"
-            f"{f': {listing(names, most=3)}' * bool(names)}; unpack it"
+            f"{path}: a zip archive must hold one file, and this holds {held}; unpack it"
         )
     return archive.open(names[0])
 

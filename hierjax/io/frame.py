@@ -47,14 +47,6 @@ class Frame:
     nominal: frozenset[str] = frozenset()
 
     @classmethod
-    def of_rows(
-        cls, names: Sequence[str], rows: Sequence[Sequence[str]], places: Sequence[str]
-    ) -> Self:
-        """Makes a table from each row's cells as written."""
-        columns = {name: as_cells(row[at] for row in rows) for at, name in enumerate(names)}
-        return cls(columns, np.array(places, object))
-
-    @classmethod
     def stacked(cls, frames: Sequence["Frame"]) -> Self:
         """The rows of tables that have the same columns, in any order."""
         frames = [frame for frame in frames if len(frame)] or frames[:1]

@@ -12,8 +12,10 @@ from typing import Any, NamedTuple
 from hierjax import limits
 from hierjax.errors import HierjaxError, listing, warn
 from hierjax.io.files import (
+    BLOCK,
     ZIP,
     PathLike,
+    blocks_of,
     check_unpacked,
     decode,
     file_and_sheet,
@@ -131,7 +133,6 @@ def _workbook_errors(path: str) -> Iterator[None]:
 
 # Refusing a small workbook that would fill memory -------------------------------------------------
 
-_BLOCK = 1 << 20
 _EXCEL_CELL = re.compile(
     rb"""<(?:\w{1,20}:)?c\b[^<>]*?\sr=["']([A-Za-z]+)(\d{1,10})[^<>]*(?<!/)>"""
 )
@@ -190,14 +191,14 @@ def _shared_bytes(archive: zipfile.ZipFile) -> int:
 
 def _part(archive: zipfile.ZipFile, part: str | zipfile.ZipInfo) -> Iterator[bytes]:
     with archive.open(part) as file:  # which checks that the size is the stated one
-        yield from iter(lambda: file.read(_BLOCK), b"")
+        yield from blocks_of(file)
 
 
 def _whole_tags(blocks: Iterable[bytes]) -> Iterator[bytes]:
     """Pieces of XML that do not end within a tag."""
     rest = b""
     for block in blocks:
-        whole, sign, rest = (rest[-_BLOCK:] + block).rpartition(b">")
+        whole, sign, rest = (rest[-BLOCK:] + block).rpartition(b">")
         yield whole + sign
 
 

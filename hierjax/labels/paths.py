@@ -249,7 +249,7 @@ class _MarkUsage:
     def commonest(self, names: Collection[str]) -> str:
         """Of these marks, the one that splits most labels; by default the colon."""
         is_spaced = any(" > " in label for label in self._labels)
-        ties = {"pointer": 3, "arrow": 2 * is_spaced, "colon": 1}
+        ties = {"pointer": 3, "arrow": 2 if is_spaced else 0, "colon": 1}
         best = max(names, key=lambda name: (len(self._tops[name]), ties[name]))
         return best if self._tops[best] else "colon"
 

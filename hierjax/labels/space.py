@@ -90,7 +90,8 @@ class LabelSpace:
             used = [column for label in firsts for column in self.find(label)]
             return dataclasses.replace(self, unseen=_not_above(self.hierarchy, used, self.unseen))
         new = {label: place for label, place in firsts.items() if not self.find(label)}
-        return _of_tree(with_paths(self.hierarchy, new, self.separator), self.separator)
+        tree = _with_paths(self.hierarchy, new, self.separator)
+        return LabelSpace(tree, tree.ids, self.separator, given=False)
 
     def find(self, label: Hashable) -> set[int]:
         """The columns that a label may mean: by its id, else by a name or a path of names."""
@@ -101,7 +102,9 @@ class LabelSpace:
         return self._lookup.the_one(label, self.find(label) or self._lookup.named(label))
 
     def _columns(self, places: Places) -> dict[Hashable, int]:
-        advice = "; the command's --skip_unknown_labels leaves such labels out" * self.given
+        advice = (
+            "; the command's --skip_unknown_labels leaves such labels out" if self.given else ""
+        )
         return {
             label: self._lookup.the_one(label, self.find(label), f"{place}: ", advice)
             for label, place in places.items()
@@ -126,7 +129,8 @@ def fit_counted_labels(
     """The label space, from how often each spelling occurs and where it first does."""
     separator = choose_separator(places, separator, guess=taxonomy is None)
     if taxonomy is None:
-        return _of_tree(tree_of_paths(counts, places, separator), separator)
+        tree = _tree_of_paths(counts, places, separator)
+        return LabelSpace(tree, tree.ids, separator, given=False)
     tree = taxonomy.hierarchy
     space = LabelSpace(tree, tree.ids, separator, given=True, aliases=taxonomy.aliases)
     _warn_of_lookalikes(tree)
@@ -158,10 +162,6 @@ def _not_above(tree: Hierarchy, used: Iterable[int], columns: np.ndarray) -> np.
     return np.setdiff1d(columns, closed_rows(tree, [used]).indices)
 
 
-def _of_tree(tree: Hierarchy, separator: str) -> LabelSpace:
-    return LabelSpace(tree, tree.ids, separator, given=False)
-
-
 def _warn_of_lookalikes(tree: Hierarchy) -> None:
     """A slip in a taxonomy makes a second node. Ids may differ so on purpose, so both are kept."""
     first: dict[str, Hashable] = {}
@@ -189,14 +189,13 @@ class _Nodes:
 
     def add(self, label: Hashable, place: str) -> list[tuple[int, Step]]:
         """The nodes on a label's path, each with its column."""
+        prefix = f"{place}: " if place else ""
         try:
-            return self._add(label)
+            steps = prefixes(label, self._separator)
         except HierjaxError as error:
-            raise HierjaxError(f"{place}: {error}" if place else str(error)) from None
-
-    def _add(self, label: Hashable) -> list[tuple[int, Step]]:
+            raise HierjaxError(f"{prefix}{error}") from None
         found, column = [], -1
-        for name, path in prefixes(label, self._separator):
+        for name, path in steps:
             parent, new = column, len(self.parents)
             column = self._columns.setdefault((parent, normal(name)), new)
             if column == new:
@@ -204,8 +203,8 @@ class _Nodes:
             found.append((column, (name, path)))
         if len(self.parents) > limits.NODES:
             raise HierjaxError(
-                f"with {quoted(label)} the labels make more than {limits.NODES:,} nodes, which is "
-                "the limit"
+                f"{prefix}with {quoted(label)} the labels make more than {limits.NODES:,} nodes, "
+                "which is the limit"
             )
         return found
 
@@ -223,7 +222,7 @@ class _Nodes:
         return Hierarchy.from_edges(zip(above, ids, strict=True), names=names)
 
 
-def tree_of_paths(counts: collections.Counter, places: Places, separator: str) -> Hierarchy:
+def _tree_of_paths(counts: collections.Counter, places: Places, separator: str) -> Hierarchy:
     """The tree of labels that occur so often. Each node is spelled in its commonest way."""
     if not counts:
         raise HierjaxError("no row has a label")
@@ -245,7 +244,7 @@ def tree_of_paths(counts: collections.Counter, places: Places, separator: str) -
     return nodes.tree(steps)
 
 
-def with_paths(tree: Hierarchy, places: Places, separator: str) -> Hierarchy:
+def _with_paths(tree: Hierarchy, places: Places, separator: str) -> Hierarchy:
     """The tree with further columns for the nodes on these labels' paths."""
     nodes = _Nodes(separator, zip(tree.parents.tolist(), tree.names, strict=True))
     steps: list[Step] = [*zip(tree.names, tree.ids, strict=True)]
@@ -270,10 +269,10 @@ def _in_order(labels: Iterable[Hashable], separator: str) -> list[Hashable]:
 def _warn_of_slips(spellings: Iterable[collections.Counter]) -> None:
     several = ([path for (_, path), _ in ways.most_common()] for ways in spellings if len(ways) > 1)
     if slips := [f"{quoted(other)} as {quoted(ways[0])}" for ways in several for other in ways[1:]]:
+        shown = slips if len(slips) <= 5 else [*slips[:5], "..."]
         warn(
             f"read {counted(len(slips), 'spelling')} that differ only in case or spacing, or in "
-            f"the form of a sign, as the commonest one: {', '.join(slips[:5])}"
-            f"{', ...' * (len(slips) > 5)}"
+            f"the form of a sign, as the commonest one: {', '.join(shown)}"
         )
 
 

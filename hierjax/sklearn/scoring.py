@@ -9,7 +9,7 @@ import numpy as np
 from hierjax import losses, metrics
 from hierjax.errors import HierjaxError, check_choice
 from hierjax.hierarchy.passes import upward
-from hierjax.io.arguments import row_numbers
+from hierjax.io.corpus import row_numbers
 
 _OF_LABELS = (
     *(f"{mean}_{name}" for mean in ("micro", "macro") for name in ("f1", "precision", "recall")),

@@ -71,7 +71,7 @@ def outcome(read):
 def test_pieces_are_the_whole(name, size, block, write, monkeypatch):
     paths = [write(f"file{at}", content) for at, content in enumerate(CONTENTS[name])]
     whole = outcome(lambda: read_corpus(paths, Columns()))
-    monkeypatch.setattr(files, "_BLOCK", block)
+    monkeypatch.setattr(files, "BLOCK", block)
     assert outcome(lambda: concatenate([*read_pieces(paths, Columns(), size)])) == whole
 
 
@@ -98,7 +98,7 @@ def test_rows_keep_their_lines_and_warnings_have_totals(write):
 )
 def test_memory_does_not_grow_with_the_rows(start, line, write, monkeypatch):
     monkeypatch.setattr(limits, "CELL", 5000)
-    monkeypatch.setattr(files, "_BLOCK", 4096)
+    monkeypatch.setattr(files, "BLOCK", 4096)
     monkeypatch.setattr(files, "HEAD", 4096)
 
     def peak(rows):

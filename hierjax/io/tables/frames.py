@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from hierjax.errors import HierjaxError, counted, warn
+from hierjax.io.corpus import row_numbers
 from hierjax.io.frame import Frame, as_cells
 from hierjax.io.tables.examples import as_cell
 
@@ -54,7 +55,7 @@ def as_frame(table: Any, names: Sequence[str] = ()) -> Frame:
     """These columns of a data frame, or all, as features. Their types say which are numbers."""
     import narwhals as nw
 
-    given, places = _columns(table), [f"row {row}" for row in range(len(table))]
+    given, places = _columns(table), row_numbers(table)
     columns, nominal, headers = {}, set(), _repeated_headers(given)
     for name in names or given:
         series = given[name]
@@ -77,7 +78,7 @@ def _columns(table: Any) -> dict[str, Any]:
     return dict(zip(names_of(table), nw.from_native(table).iter_columns(), strict=True))
 
 
-def _values(series: Any, empty_rows: Sequence[int] = ()) -> list[Any]:
+def _values(series: Any, empty_rows: Sequence[int]) -> list[Any]:
     values = series.to_list()
     for row in [*np.flatnonzero(series.is_null().to_numpy()), *empty_rows]:
         values[row] = None  # pandas has NaN, NA and NaT for it
