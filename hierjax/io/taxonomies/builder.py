@@ -82,7 +82,7 @@ class Builder:
         except HierjaxError as error:
             raise HierjaxError(f"{self.path}: {error}") from None
         check_depth(int(tree.depths.max()), self.path)
-        root = f", under the root {self.root!r}" * bool(self.root)
+        root = f", under the root {self.root!r}" if self.root else ""
         return Taxonomy(tree, self._unique_aliases(), f"{self.path}: {self.form}{root}", self.root)
 
     def _leave_out_root(self) -> None:

@@ -35,7 +35,10 @@ def read_edges(rows: Rows, form: str, builder: Builder) -> Builder:
         if first:
             builder.add(None, first)
         for other in filter(None, rest):
-            builder.add(*((other, first) if form == "parents" else (first or None, other)))
+            if form == "parents":
+                builder.add(other, first)
+            else:
+                builder.add(first or None, other)
     return builder
 
 

@@ -56,7 +56,8 @@ def read_terms(text: str, path: str) -> list[Term]:
         line = raw.strip()
         if line.startswith("["):
             term = Term(number) if line.startswith("[Term]") else None
-            terms += [term] if term else []
+            if term:
+                terms.append(term)
         elif term and line and line[0] not in "!#":
             tag, colon, value = line.partition(":")
             if not colon:

@@ -195,7 +195,8 @@ def _ranks(items: list[Item]) -> Iterator[Rank]:
         else:
             style = "A" if counter.isupper() else "a"
             letter_after[counter.isupper()] = chr(ord(counter) + 1)
-        style += "()" * item.number.startswith("(")
+        if item.number.startswith("("):
+            style += "()"
         yield 1, item.indent, styles.setdefault(style, len(styles)), len(item.bullet)
 
 

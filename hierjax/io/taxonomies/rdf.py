@@ -99,11 +99,6 @@ class Statements:
         return deprecated
 
 
-def read_rdf(statements: Statements) -> Builder:
-    """Reads the statements as SKOS if they describe a thesaurus, and otherwise as OWL."""
-    return _read_skos(statements) if _is_skos(statements) else _read_owl(statements)
-
-
 # Parsing ------------------------------------------------------------------------------------------
 
 _BASE = "file:///"  # of relative URIs, which would else depend on the working folder
@@ -121,14 +116,14 @@ def looks_like_turtle(text: str) -> bool:
     return bool(_TURTLE.match(text))
 
 
-def turtle_statements(text: str, path: str) -> Statements:
+def read_turtle(text: str, path: str) -> Builder:
     """Reads Turtle, of which N-Triples is a part."""
-    return _statements(text.encode(), "turtle", Statements(path, "Turtle or N-Triples"))
+    return _read_rdf(text.encode(), "turtle", Statements(path, "Turtle or N-Triples"))
 
 
-def xml_statements(root: ElementTree.Element, path: str) -> Statements:
+def read_rdf_xml(root: ElementTree.Element, path: str) -> Builder:
     """Reads RDF/XML. It is written anew, so that rdflib meets no DOCTYPE and no entity."""
-    return _statements(ElementTree.tostring(root, "utf-8"), "xml", Statements(path, "RDF/XML"))
+    return _read_rdf(ElementTree.tostring(root, "utf-8"), "xml", Statements(path, "RDF/XML"))
 
 
 def is_json_ld(value: Any) -> bool:
@@ -137,7 +132,7 @@ def is_json_ld(value: Any) -> bool:
     return isinstance(first, dict) and not first.keys().isdisjoint(["@context", "@graph", "@id"])
 
 
-def json_ld_statements(value: Any, path: str) -> Statements:
+def read_json_ld(value: Any, path: str) -> Builder:
     """Reads JSON-LD whose contexts are all written in the file."""
     waiting = [("", value)]
     while waiting:
@@ -151,10 +146,11 @@ def json_ld_statements(value: Any, path: str) -> Statements:
                 f"{path}: the context {item!r:.80} lies outside the file, and is never opened; "
                 "write it into the file, or save the file as Turtle"
             )
-    return _statements(json.dumps(value).encode(), "json-ld", Statements(path, "JSON-LD"))
+    return _read_rdf(json.dumps(value).encode(), "json-ld", Statements(path, "JSON-LD"))
 
 
-def _statements(content: bytes, syntax: str, found: Statements) -> Statements:
+def _read_rdf(content: bytes, syntax: str, found: Statements) -> Builder:
+    """Adds the statements to `found`, and reads them as SKOS, or failing that as OWL."""
     with _rdflib(found) as rdflib:
         graph = rdflib.Graph().parse(data=content, format=syntax, publicID=_BASE)
     literal_form = rdflib.URIRef(_SKOS_XL + "literalForm")
@@ -168,7 +164,7 @@ def _statements(content: bytes, syntax: str, found: Statements) -> Statements:
             found.links[key].append((node, str(value).removeprefix(_BASE)))
         elif isinstance(value, rdflib.Literal) and (text := " ".join(str(value).split())):
             found.texts[key].append((node, (value.language or "").lower(), text))
-    return found
+    return _read_skos(found) or _read_owl(found)
 
 
 @contextlib.contextmanager
@@ -202,25 +198,19 @@ def _rdflib(statements: Statements) -> Iterator[Any]:
 # Thesauri in SKOS ---------------------------------------------------------------------------------
 
 
-def _is_skos(statements: Statements) -> bool:
-    """Whether the file is a thesaurus. One may define a few classes, and an ontology concepts."""
-    concepts, edges = _concepts(statements), _edges(statements)
-    return len(concepts.union(*edges)) > len(statements.links[RDFS + "subClassOf"]) or bool(edges)
-
-
-def _read_skos(statements: Statements) -> Builder:
-    """The concepts. Schemes and collections are no nodes."""
-    concepts = _concepts(statements)
-    builder = statements.to_builder("SKOS", concepts, _edges(statements))
+def _read_skos(statements: Statements) -> Builder | None:
+    """The concepts, or None if the file is no thesaurus. Schemes and collections are no nodes."""
+    concepts = statements.of_type(SKOS + "Concept")
+    concepts |= {concept for _, concept in statements.links[SKOS + "hasTopConcept"]}
+    concepts |= {concept for concept, _ in statements.links[SKOS + "topConceptOf"]}
+    edges = _edges(statements)
+    # A thesaurus may define a few classes, and an ontology a few concepts.
+    if not edges and len(concepts) <= len(statements.links[RDFS + "subClassOf"]):
+        return None
+    builder = statements.to_builder("SKOS", concepts, edges)
     if concepts:
         builder.warn_of_undefined(concepts | {it[0] for it in statements.texts[SKOS + "prefLabel"]})
     return builder
-
-
-def _concepts(statements: Statements) -> set[str]:
-    tops = {concept for _, concept in statements.links[SKOS + "hasTopConcept"]}
-    tops |= {concept for concept, _ in statements.links[SKOS + "topConceptOf"]}
-    return tops | statements.of_type(SKOS + "Concept")
 
 
 def _edges(statements: Statements) -> list[tuple[str, str]]:

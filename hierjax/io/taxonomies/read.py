@@ -8,6 +8,7 @@ from hierjax.errors import HierjaxError, check_choice, warn
 from hierjax.io.files import PathLike
 from hierjax.io.lists import filled_lines, read_rows, tidied, without_fences
 from hierjax.io.sheets import read_text_or_sheet
+from hierjax.io.taxonomies import rdf
 from hierjax.io.taxonomies.builder import Builder, ambiguity, check_count
 from hierjax.io.taxonomies.json import looks_like_json, parse_json, read_nested
 from hierjax.io.taxonomies.lines import (
@@ -26,15 +27,6 @@ from hierjax.io.taxonomies.lines import (
 )
 from hierjax.io.taxonomies.obo import looks_like_obo, read_obo
 from hierjax.io.taxonomies.outline import TABBED_MARK, Item, is_outline, outline_items, read_outline
-from hierjax.io.taxonomies.rdf import (
-    is_json_ld,
-    json_ld_statements,
-    looks_like_turtle,
-    read_owl_xml,
-    read_rdf,
-    turtle_statements,
-    xml_statements,
-)
 from hierjax.io.taxonomies.table import NAMES, PATHS, plain_heading, read_cells
 from hierjax.io.taxonomies.xml import first_tag, parse_xml, read_mulan
 from hierjax.labels.space import Taxonomy
@@ -45,7 +37,7 @@ FORMS = ("edges", "children", "parents", "paths", "outline", "numbers")
 
 def is_taxonomy(head: str) -> bool:
     """Whether a file that starts so is surely a taxonomy, and not a file of examples."""
-    tests = looks_like_obo, looks_like_rcv1, looks_like_turtle
+    tests = looks_like_obo, looks_like_rcv1, rdf.looks_like_turtle
     return any(test(head) for test in tests) or first_tag(head) in ("labels", "RDF", "Ontology")
 
 
@@ -61,12 +53,12 @@ def _read(text: str, path: str, form: str | None) -> Builder:
         return read_obo(text, path)
     if looks_like_rcv1(text):
         return read_rcv1(text, path)
-    if looks_like_turtle(text):
-        return read_rdf(turtle_statements(text, path))
+    if rdf.looks_like_turtle(text):
+        return rdf.read_turtle(text, path)
     if looks_like_json(text):
         value = parse_json(text, path)
-        if is_json_ld(value):
-            return read_rdf(json_ld_statements(value, path))
+        if rdf.is_json_ld(value):
+            return rdf.read_json_ld(value, path)
         return read_nested(value, path, form)
     if text.lstrip().startswith(("<?xml", "<!")) or (first_tag(text) and "</" in text):
         return _from_xml(text, path)
@@ -82,9 +74,9 @@ def _from_xml(text: str, path: str) -> Builder:
         case "labels":
             return read_mulan(root, path)
         case "RDF":
-            return read_rdf(xml_statements(root, path))
+            return rdf.read_rdf_xml(root, path)
         case "Ontology":
-            return read_owl_xml(root, path)
+            return rdf.read_owl_xml(root, path)
     raise HierjaxError(
         f"{path}: XML that starts with <{tag:.60}> is not read; give RDF/XML, OWL/XML or Mulan's "
         "<labels>"

@@ -3,7 +3,6 @@
 import itertools
 import re
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 from hierjax.errors import HierjaxError, listing, warn
 from hierjax.io.tables.grid import HEADER_WITHIN, SEPARATORS, warn_of_rows_above
@@ -158,7 +157,8 @@ def _under_header(rows: Rows, start: int, builder: Builder, form: str | None) ->
         at for at in ids if form == "numbers" or are_tree_numbers([*_column(padded, [at]).values()])
     ]
     if numbers:
-        return _numbered(padded, path, numbers, names, [at for at in ids if at != numbers[0]])
+        other_ids = _column(padded, [at for at in ids if at != numbers[0]])
+        return _read_tree_numbers(_column(padded, numbers), _column(padded, names), other_ids, path)
     depths, paths = (columns_called(header, it) for it in (DEPTHS, PATHS))
     lines = _column(padded, paths + names + ids)
     if depths and not paths and not path_sign([*lines.values()]):
@@ -198,9 +198,10 @@ def _with_ids(rows: Rows, path: str, form: str | None) -> Builder | None:
     width = max(map(len, rows.values()))
     is_even = all(len(cells) == width for cells in rows.values())
     if is_even and width <= 3 and are_tree_numbers(lasts) and {*firsts}.isdisjoint(lasts):
-        return _numbered(rows, path, [width - 1], [width - 2], [0][: width - 2])
+        ids = _column(rows, [0]) if width == 3 else {}
+        return _read_tree_numbers(_column(rows, [-1]), _column(rows, [-2]), ids, path)
     if is_even and width == 2 and are_tree_numbers(firsts) and {*firsts}.isdisjoint(lasts):
-        return _numbered(rows, path, [0], [1], [])
+        return _read_tree_numbers(_column(rows, [0]), _column(rows, [1]), {}, path)
     if form == "numbers":
         raise HierjaxError(f"{path}: no column holds distinct tree numbers such as 1, 1.1 and 1.2")
     if len({*firsts}) < len(firsts) or any(len(cells) < 2 for cells in rows.values()):
@@ -226,16 +227,6 @@ def _vocabulary(uris: dict[int, str], labels: dict[int, str], path: str) -> Buil
         builder.add(None, uri[1:-1], labels[number])
         builder.aliases[uri].add(uri[1:-1])
     return builder
-
-
-def _numbered(rows: Rows, path: str, *columns: list[int]) -> Builder:
-    numbers, names, ids = (_column(rows, each) for each in columns)
-    positions = [
-        Position(f"{path}, line {at}", number.strip().rstrip("."), names[at], ids[at])
-        for at in rows
-        for number in re.split("[;|,]", numbers[at])
-    ]
-    return read_tree_numbers(positions, path)
 
 
 def _column(rows: Rows, candidates: list[int]) -> dict[int, str]:
@@ -329,15 +320,6 @@ _NUMBER = re.compile(r"[A-Za-z]{0,3}\d++(?:\.\w++)*+\.?|[A-Z](?:\.\d++)*+")
 _MESH_NUMBER = re.compile(r"[A-Z](\d\d(\.\d{3})*+)?")
 
 
-class Position(NamedTuple):
-    """One row. A node that has several places has several rows."""
-
-    place: str
-    number: str
-    name: str
-    id: str
-
-
 def are_tree_numbers(cells: Sequence[str]) -> bool:
     """Whether a column holds distinct numbers, most of which lie below another of them."""
     if not all(map(_NUMBER.fullmatch, cells)):
@@ -358,20 +340,31 @@ def nodes_down_to(number: str, nodes: Mapping[str, str], place: str) -> list[str
     return [nodes[above] for above in numbers]
 
 
-def read_tree_numbers(positions: Sequence[Position], path: str) -> Builder:
-    """A node is known by its id. Without ids that is its number, or in MeSH its heading."""
+def _read_tree_numbers(
+    numbers: Mapping[int, str], names: Mapping[int, str], ids: Mapping[int, str], path: str
+) -> Builder:
+    """Reads the columns, each by line. A node that has several places has several numbers.
+
+    A node is known by its id. Without ids that is its number, or in MeSH its heading.
+    """
     builder = Builder(path, "a table of tree numbers")
-    is_mesh = all(_MESH_NUMBER.fullmatch(it.number) for it in positions if it.number)
+    positions = [
+        (line, number.strip().rstrip("."))
+        for line, cell in numbers.items()
+        for number in re.split("[;|,]", cell)
+    ]
+    is_mesh = all(_MESH_NUMBER.fullmatch(number) for _, number in positions if number)
     nodes: dict[str, str] = {}
-    for place, number, name, given in positions:
-        if not (node := given or (is_mesh and name) or number):
+    for line, number in positions:
+        place, name = f"{path}, line {line}", names[line]
+        if not (node := ids.get(line) or (is_mesh and name) or number):
             raise HierjaxError(f"{place}: the row has no tree number")
         builder.add(None, node, name)
         if number and nodes.setdefault(number, node) != node:
             raise HierjaxError(f"{place}: {number} is already the number of {nodes[number]!r}")
-    for place, number, _, _ in positions:
+    for line, number in positions:
         if number:
-            *above, node = nodes_down_to(number, nodes, place)
+            *above, node = nodes_down_to(number, nodes, f"{path}, line {line}")
             builder.aliases[number].add(node)
             letter = nodes.get(number[0]) if is_mesh and len(number) > 1 else None
             builder.add(above[-1] if above else letter, node)

@@ -59,10 +59,10 @@ def read_mulan(root: ElementTree.Element, path: str) -> Builder:
         parent, element = waiting.pop()
         if local_name(element) != "label" or not (name := element.get("name")):
             place = f"{path}, under {parent!r}" if parent else path
-            raise HierjaxError(
-                f'{place}: expected <label name="...">, but found <{local_name(element)}>'
-                + " without a name" * (not element.get("name"))
-            )
+            found = f"<{local_name(element)}>"
+            if not element.get("name"):
+                found += " without a name"
+            raise HierjaxError(f'{place}: expected <label name="...">, but found {found}')
         builder.add(parent, name)
         waiting += [(name, child) for child in reversed(element)]
     return builder
