@@ -1,5 +1,6 @@
 """JSON Lines, and the usual shapes of a table in one JSON document."""
 
+import collections
 import itertools
 import json
 import re
@@ -90,11 +91,8 @@ def _document(text: str, path: str) -> dict[str, Any]:
 
 def _parse(text: str, path: str, line: int) -> list[Any]:
     """The values in a text that starts on this line."""
-    values, at = [], 0
     try:
-        while (at := _BETWEEN_VALUES.match(text, at).end()) < len(text):  # type: ignore[union-attr]
-            value, at = _DECODER.raw_decode(text, at)
-            values.append(value)
+        return decode_all(text, _DECODER, _BETWEEN_VALUES)
     except json.JSONDecodeError as error:
         raise HierjaxError(
             f"{path}, line {line + error.lineno - 1}: not valid JSON: "
@@ -104,19 +102,28 @@ def _parse(text: str, path: str, line: int) -> list[Any]:
         raise _too_deep(f"{path}, line {line}") from None
     except ValueError as error:
         raise HierjaxError(f"{path}, from line {line}: cannot be read as JSON: {error}") from None
+
+
+def decode_all(text: str, decoder: json.JSONDecoder, between: re.Pattern[str]) -> list[Any]:
+    """The values that follow each other in a text. `between` matches what may part them."""
+    values, at = [], 0
+    while (gap := between.match(text, at)) and gap.end() < len(text):
+        value, at = decoder.raw_decode(text, gap.end())
+        values.append(value)
     return values
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A decoder's `object_pairs_hook` that raises `ValueError` for a repeated key."""
     if len(found := dict(pairs)) < len(pairs):
-        twice = next(key for key, value in pairs if found.pop(key, pairs) is pairs)
+        twice = collections.Counter(key for key, _ in pairs).most_common(1)[0][0]
         raise ValueError(f"an object has the key {twice!r:.60} twice")
     return found
 
 
 # As a code, 1.10 is not 1.1. NaN is how pandas writes a missing value.
 _DECODER = json.JSONDecoder(
-    object_pairs_hook=_object, parse_float=str, parse_constant=lambda _: None, strict=False
+    object_pairs_hook=unique_keys, parse_float=str, parse_constant=lambda _: None, strict=False
 )
 
 
@@ -165,7 +172,9 @@ def is_table(document: Any) -> bool:
         return True
     if isinstance(document.get("text"), str):
         return False
-    return bool(_lists_of_rows(document)) or _all_are(dict, document) or _has_columns(document)
+    if _is_split(document) or _lists_of_rows(document) or _all_are(dict, document):
+        return True
+    return _all_are(list, document) and len({*map(len, document.values())}) == 1
 
 
 def as_rows(document: Any, path: str) -> list[Any]:
@@ -178,7 +187,7 @@ def as_rows(document: Any, path: str) -> list[Any]:
         return [{"text": row} if isinstance(row, str) else row for row in document]
     if not isinstance(document, dict):
         raise HierjaxError(f"{path}: expected a list of objects, but found {document!r:.60}")
-    if {"columns", "data"} <= document.keys() and _all_are(list, document["data"]):
+    if _is_split(document):
         return _with_ids(_under(document["columns"], document["data"], path), document.get("index"))
     if lists := _lists_of_rows(document):
         if len(lists) > 1:
@@ -235,9 +244,9 @@ def _lists_of_rows(document: dict[str, Any]) -> list[str]:
     ]
 
 
-def _has_columns(document: dict[str, Any]) -> bool:
-    is_split = {"columns", "data"} <= document.keys() and _all_are(list, document["data"])
-    return is_split or (_all_are(list, document) and len({*map(len, document.values())}) == 1)
+def _is_split(document: dict[str, Any]) -> bool:
+    """Whether the columns' names stand apart from the rows, as with pandas' `orient="split"`."""
+    return {"columns", "data"} <= document.keys() and _all_are(list, document["data"])
 
 
 def _all_are(kind: type, items: Any) -> bool:

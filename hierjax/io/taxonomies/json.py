@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from hierjax import limits
 from hierjax.errors import HierjaxError, listing, warn
+from hierjax.io.tables.json import decode_all, unique_keys
 from hierjax.io.taxonomies.builder import Builder, check_count, check_depth, is_root
 from hierjax.io.taxonomies.lines import path_sign, read_paths
 from hierjax.io.taxonomies.table import IDS, NAMES, PARENTS, plain_heading, read_node_table
@@ -27,21 +28,13 @@ def looks_like_json(text: str) -> bool:
 
 def parse_json(text: str, path: str) -> Any:
     """The file's value, or a list of those on its lines. Numbers stay as they are written."""
-
-    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(found := dict(pairs)) < len(pairs):
-            key = collections.Counter(key for key, _ in pairs).most_common(1)[0][0]
-            raise HierjaxError(f"{path}: an object has the key {key!r:.60} twice; merge the two")
-        return found
-
-    decoder = json.JSONDecoder(object_pairs_hook=unique, parse_int=str, parse_float=str)
-    values, end, content = [], 0, re.compile(_COMMENTS + r"(?=\S)")
+    decoder = json.JSONDecoder(object_pairs_hook=unique_keys, parse_int=str, parse_float=str)
     try:
-        while start := content.match(text, end):
-            value, end = decoder.raw_decode(text, start.end())
-            values.append(value)
+        values = decode_all(text, decoder, re.compile(_COMMENTS))
     except json.JSONDecodeError as error:
         raise HierjaxError(f"{path}, line {error.lineno}: not valid JSON: {error.msg}") from None
+    except ValueError as error:  # a repeated key
+        raise HierjaxError(f"{path}: {error}; merge the two") from None
     except RecursionError:
         raise HierjaxError(
             f"{path}: brackets are nested deeper than the limit of {limits.DEPTH} levels"
