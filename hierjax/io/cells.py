@@ -154,12 +154,13 @@ class LabelCells:
         return isinstance(cell, str) and cell.lower() in FILLERS and not self._is_node(cell)
 
     def _in_cells(self, cells: list[Value]) -> list[Label]:
-        return [label for cell in cells for label in self._in_cell(cell) if label]
-
-    def _in_cell(self, cell: Value) -> Sequence[Label]:
-        if isinstance(cell, str):
-            return self._separator.split(cell)
-        return _labels_in_list([cell] if self._is_path(cell) else cell)
+        labels: list[Label] = []
+        for cell in cells:
+            if isinstance(cell, str):
+                labels += filter(None, self._separator.split(cell))
+            else:
+                labels += _labels_in_list([cell] if self._is_path(cell) else cell)
+        return labels
 
     def _is_path(self, items: Items) -> bool:
         if self._form != "levels" or not all(isinstance(item, str) for item in items):

@@ -135,10 +135,10 @@ _LONG_ASCII = re.compile(rb"(?<![\x01-\x7f])([\x01-\x7f]{40})[\x01-\x7f]+([\x01-
 _ADVICE = "save it as UTF-8, or name its encoding with --encoding"
 
 
-def read_text(path: PathLike, encoding: str | None = None) -> str:
+def read_text(path: PathLike) -> str:
     """A file's whole text, with `\\n` for all line ends."""
     path = named(path)
-    return decode(read_unpacked(path), path, encoding).head
+    return decode(read_unpacked(path), path, None).head
 
 
 def decode(content: bytes, path: str, encoding: str | None) -> Text:

@@ -64,9 +64,8 @@ def read_pieces(paths: Sequence[PathLike], columns: Columns, size: int | None) -
     kind, rows = None, 0
     coded, joiner = asrs.CodedReports(), LabelRowJoiner()
     for path in map(named, paths):
-        pieces, is_export = _read_file(path, columns, size)
         is_empty = True
-        for piece in pieces:
+        for piece in _read_file(path, columns, size):
             kind = kind or piece.kind
             if piece.kind != kind:
                 raise HierjaxError(
@@ -75,6 +74,7 @@ def read_pieces(paths: Sequence[PathLike], columns: Columns, size: int | None) -
                 )
             is_empty &= not len(piece)
             if columns.need_labels:
+                is_export = piece.test is not None  # No other file marks its test rows.
                 piece = coded.keep(piece) if is_export else joiner.join(piece)
             rows += len(piece)
             yield piece
@@ -106,29 +106,27 @@ def _links(tree: Hierarchy) -> set[Any]:
 # Recognising one file -----------------------------------------------------------------------------
 
 
-def _read_file(path: str, columns: Columns, size: int | None) -> tuple[Iterator[Corpus], bool]:
-    """One file's rows in pieces, and whether they are an ASRS export's."""
+def _read_file(path: str, columns: Columns, size: int | None) -> Iterator[Corpus]:
+    """One file's rows in pieces."""
     path, sheet = file_and_sheet(path)
     columns = dataclasses.replace(columns, sheet=sheet or columns.sheet)
     content = read_unpacked(path) if size is None else read_start(path)
     if content.startswith(parquet.SIGNATURE):
-        return parquet.parquet_pieces(content if size is None else None, path, columns, size), False
+        return parquet.parquet_pieces(content if size is None else None, path, columns, size)
     if size is not None and content.startswith(WORKBOOKS):
         raise HierjaxError(f"{path}: a workbook cannot be streamed; leave out --stream")
     if is_workbook(content, path):
         return _read_grid(_choose_sheet(content, path, columns), columns, None)
     encoding = columns.encoding
     text = decode(content, path, encoding) if size is None else open_text(path, encoding)
-    pieces, is_export = _read_text(text, path, columns, size)
+    pieces = _read_text(text, path, columns, size)
     if text.encoding:
         note = f"; encoded as {text.encoding}"
         pieces = (dataclasses.replace(one, sources=[one.sources[0] + note]) for one in pieces)
-    return pieces, is_export
+    return pieces
 
 
-def _read_text(
-    text: Text, path: str, columns: Columns, size: int | None
-) -> tuple[Iterator[Corpus], bool]:
+def _read_text(text: Text, path: str, columns: Columns, size: int | None) -> Iterator[Corpus]:
     if is_taxonomy(text.head):
         raise TaxonomyAsCorpusError(
             f"{path}: is a taxonomy without examples; give it as --hierarchy"
@@ -136,30 +134,30 @@ def _read_text(
     if arff.looks_like_arff(text.head) or re.search(r"\.arff(\.\w+)?$", path):
         if size is not None:
             raise HierjaxError(f"{path}: an ARFF file cannot be streamed; leave out --stream")
-        return iter([arff.read_arff_corpus(text.head, path, columns)]), False
+        return iter([arff.read_arff_corpus(text.head, path, columns)])
     lines = first_lines(text.head)
     if not re.match(r'\s*+(\[\s*+)?\{\s*+"', text.head):  # JSON's texts may hold anything
         for fits, read in _LINE_FORMATS:
             if fits(lines):
-                return read(text, path, columns, size), False
+                return read(text, path, columns, size)
     if looks_like_json(text.head, path):
-        return json_pieces(text, path, columns, size), False
+        return json_pieces(text, path, columns, size)
     grid = delimited_grid(text, path)
     try:
         return _read_grid(grid, columns, size)
     except HierjaxError:
         if libsvm.looks_like_libsvm(lines) or re.search(r"\.(lib)?svm(\.\w+)?$", path):
-            return libsvm.libsvm_pieces(text, path, columns, size), False
+            return libsvm.libsvm_pieces(text, path, columns, size)
         if plain := plain_texts(text, grid, columns):
-            return plain, False
+            return plain
         raise
 
 
-def _read_grid(grid: Grid, columns: Columns, size: int | None) -> tuple[Iterator[Corpus], bool]:
-    """A table's rows in pieces, and whether it is an ASRS export. Raises at once if no header."""
+def _read_grid(grid: Grid, columns: Columns, size: int | None) -> Iterator[Corpus]:
+    """A table's rows in pieces. Raises at once if it has no header."""
     for header in filter(asrs.is_asrs, grid.headers):
-        return asrs.read_asrs(grid, header, columns, size), True
-    return read_grid(grid, find_header(grid, columns), columns, size), False
+        return asrs.read_asrs(grid, header, columns, size)
+    return read_grid(grid, find_header(grid, columns), columns, size)
 
 
 def _choose_sheet(content: bytes, path: str, columns: Columns) -> Grid:

@@ -96,7 +96,7 @@ def test_a_named_encoding_overrides_the_detected_one(write):
     with pytest.warns(HierjaxWarning, match="line 2: read as cp1252.*looks like utf-8"):
         assert read_both_ways(write("a", content), encoding="cp1252").inputs == ["naÃ¯ve"]
     with pytest.raises(HierjaxError, match="line 2: this is not valid UTF-8"):
-        read_text(write("a", content.encode("cp1252")), "utf-8")
+        read_corpus([write("a", content.encode("cp1252"))], Columns(encoding="utf-8"))
 
 
 @pytest.mark.parametrize(

@@ -78,13 +78,13 @@ def _content_lines(text: str, path: str) -> Iterator[Line]:
             yield place, line
 
 
-def _read_header(lines: Iterator[Line], path: str) -> tuple[str, list[Attribute]]:
+def _read_header(lines: Iterator[Line], path: str) -> tuple[str, dict[str, Attribute]]:
     """The relation's name and the attributes. It consumes the lines up to `@data`."""
     relation = ""
     attributes: dict[str, Attribute] = {}
     for place, line in lines:
         if line.lower() == "@data" and attributes:
-            return relation, list(attributes.values())
+            return relation, attributes
         if line.lower().startswith("@relation"):
             relation = _unquoted(line[len("@relation") :].strip())
             continue
@@ -201,7 +201,7 @@ def read_arff(text: str, path: str) -> Table:
     lines = _content_lines(text, path)
     relation, attributes = _read_header(lines, path)
     strings: list[str | None] = [None]
-    readers = [_reader(attribute, strings) for attribute in attributes]
+    readers = [_reader(attribute, strings) for attribute in attributes.values()]
     columns, values, starts = array.array("i"), array.array("d"), [0]
     places, weighted, is_sparse = [], Occurrences(), False
     for place, line in lines:
@@ -226,8 +226,7 @@ def read_arff(text: str, path: str) -> Table:
         warn(f"{weighted.first}: the weights of {counted(weighted.count, 'row')} are not used")
     rows = scipy.sparse.csr_array((values, columns, starts), (len(places), len(attributes)))
     rows.eliminate_zeros()
-    by_name = {attribute.name: attribute for attribute in attributes}
-    return Table(relation, by_name, rows.tocsc(), strings, places, is_sparse)
+    return Table(relation, attributes, rows.tocsc(), strings, places, is_sparse)
 
 
 def _dense_row(line: str, width: int) -> tuple[Sequence[int], list[str]]:

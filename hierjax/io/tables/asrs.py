@@ -33,14 +33,14 @@ def read_asrs(grid: Grid, header: Header, columns: Columns, size: int | None) ->
         if records and records[0][0] == header.last_line + 1 and not "".join(records[0][1]):
             del records[0]
         piece = _as_corpus(records, grid, columns, header)
-        if _are_anomalies(piece.columns.labels):
+        if _is_anomaly_column(piece.columns.labels):
             unknown |= {label for row in piece.labels for label in row if isinstance(label, str)}
         yield piece
     if unknown:
         warn(f"{grid.name}: no known major class, so kept as top nodes: {listing(sorted(unknown))}")
 
 
-def _are_anomalies(names: Sequence[str]) -> bool:
+def _is_anomaly_column(names: Sequence[str]) -> bool:
     return [*map(_field, names)] == ["anomaly"]
 
 
@@ -64,7 +64,7 @@ def _as_corpus(records: list[Record], grid: Grid, columns: Columns, header: Head
         labels=(columns.labels or ["Anomaly"]) if columns.need_labels else [],
         id=columns.id or ["ACN"],
     )
-    split = split_anomalies if _are_anomalies(chosen.labels) else labels_in_cell
+    split = split_anomalies if _is_anomaly_column(chosen.labels) else labels_in_cell
     labels = [*map(split, joined(chosen.labels, ";"))]
     ids = [number.strip().removesuffix(".0") for number in joined(chosen.id, " ")]
     return Corpus(
