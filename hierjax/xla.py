@@ -1,13 +1,19 @@
-"""Plain names for the forms of indexing, padding and looping that XLA runs fastest."""
+"""Plain names for the forms of indexing, padding and looping that XLA runs fastest.
+
+It also knows whether XLA can run in this process at all.
+"""
 
 import math
 import operator
+import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+
+from hierjax.errors import HierjaxError
 
 Array = jax.Array | np.ndarray
 
@@ -184,3 +190,37 @@ def _partners(key: jax.Array, size: int) -> jax.Array:
     # `randint` would double the time to compile, to mend a bias of at most size / 2**32.
     limits = jnp.arange(1, size + 1, dtype=jnp.uint32)
     return (jax.random.bits(key, (size,), jnp.uint32) % limits).astype(jnp.int32)
+
+
+_had_started = _is_forked = False
+
+
+def is_forked() -> bool:
+    """Whether this process is a fork of one in which JAX had started its threads."""
+    return _is_forked
+
+
+def check_not_forked() -> None:
+    """Raises in a fork of a process in which JAX had started, since computing would hang."""
+    if _is_forked:
+        raise HierjaxError(
+            "this process was forked after JAX had started, and JAX would hang in it; start "
+            "workers with the 'spawn' method, as in multiprocessing.get_context('spawn').Pool()"
+        )
+
+
+def _before_fork() -> None:
+    # JAX has no public way to ask whether it has started without starting it.
+    from jax._src.xla_bridge import backends_are_initialized
+
+    global _had_started
+    _had_started = _is_forked or backends_are_initialized()
+
+
+def _in_child() -> None:
+    global _is_forked
+    _is_forked = _had_started
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_child=_in_child)

@@ -37,6 +37,7 @@ def pytest_collection_finish():
 def pytest_configure(config):
     """Nearly all of a test's time is compilation, so tests and their processes share a cache."""
     add_xla_flags()
+    os.environ["XDG_CACHE_HOME"] = str(config.cache.mkdir("user"))
     folder = os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(config.cache.mkdir("jax")))
     jax.config.update("jax_compilation_cache_dir", folder)
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)

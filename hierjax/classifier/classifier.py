@@ -10,7 +10,7 @@ import numpy as np
 
 from hierjax import xla
 from hierjax.classifier.scorers import Linear, NodeNames, Scorer, StoredRows
-from hierjax.decisions.calibration import Calibrator, probabilities
+from hierjax.decisions.calibration import Calibrator, probabilities, row_counts
 from hierjax.decisions.thresholds import OBJECTIVES, Rule, decide
 from hierjax.errors import HierjaxError, check_choice
 from hierjax.features.featurizer import Featurizer
@@ -91,6 +91,11 @@ class Calibration:
     calibrator: Calibrator
     rules: dict[str, Rule]
     objective: str
+
+    def with_rows(self, y: np.ndarray) -> "Calibration":
+        """The calibration after further training rows with these labels, perhaps of new nodes."""
+        rules = {name: rule.widened(y.shape[1]) for name, rule in self.rules.items()}
+        return Calibration(self.calibrator.with_rows(row_counts(y)), rules, self.objective)
 
 
 @dataclasses.dataclass(frozen=True, eq=False, kw_only=True)

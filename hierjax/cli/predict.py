@@ -12,7 +12,7 @@ from hierjax.classifier.classifier import Classifier
 from hierjax.cli.flags import DECISION, SOURCE, loaded_model
 from hierjax.cli.output import as_json, say
 from hierjax.cli.sources import rows_for
-from hierjax.cli.targets import check_predictions_target
+from hierjax.cli.targets import check_predictions_target, remember_predictions
 from hierjax.errors import HierjaxError, counted, one_line
 from hierjax.io import export
 from hierjax.io.corpus import Corpus
@@ -38,6 +38,7 @@ def run(files: Sequence[str], values: flags.FlagValues) -> None:
     predictions = _scored_labels(classifier, classifier.featurizer.check(corpus.inputs))
     if path is not None:
         _write(path, form, corpus, predictions)
+        remember_predictions(path)
         say(f"Wrote {counted(len(corpus), 'row')} to {one_line(path)}.")
     elif form == "jsonl":
         sys.stdout.writelines(_json_lines(corpus, predictions))

@@ -48,15 +48,20 @@ def use_every_core(devices: int | None = None) -> None:
         jax.config.update("jax_num_cpu_devices", devices or min(count_cores(), _MOST_DEVICES))
 
 
+def cache_folder() -> Path:
+    """The user's own folder for what the command keeps between runs. It is made if need be."""
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hierjax"
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
+
+
 def keep_compilations() -> None:
     """Turns on JAX's persistent cache. JAX trusts its content, so it lies in the user's folder."""
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
     if "JAX_COMPILATION_CACHE_DIR" in os.environ:
         return
     with contextlib.suppress(OSError, RuntimeError):  # Without a cache the command is only slower.
-        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hierjax"
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if os.access(folder, os.W_OK):
+        if os.access(folder := cache_folder(), os.W_OK):
             jax.config.update("jax_compilation_cache_dir", str(folder))
             trim_cache(folder, CACHE_BYTES)
 

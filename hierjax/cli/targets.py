@@ -2,9 +2,14 @@
 
 An input is never replaced, and a model only by a model. Other results replace an earlier result of
 their own kind, and anything else only with `--overwrite`.
+
+People correct predictions in place, which may leave no trace in the form of the file. So the cache
+keeps a digest of each file of predictions. Only a file without one is judged by its form.
 """
 
+import contextlib
 import csv
+import hashlib
 import io
 import json
 import os
@@ -14,6 +19,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from hierjax import limits
+from hierjax.cli.process import cache_folder
 from hierjax.errors import HierjaxError
 from hierjax.io.files import file_and_sheet
 from hierjax.io.sheets import read_sheets
@@ -44,13 +50,24 @@ def check_predictions_target(path: str, inputs: Inputs, overwrite: bool) -> None
     _check_result_target(path, inputs, overwrite, "predictions", "--output", _are_predictions)
 
 
+def remember_predictions(path: str) -> None:
+    """Notes what the file now holds, so that any later change to it is noticed."""
+    with contextlib.suppress(OSError, RuntimeError), Path(path).open("rb") as file:
+        _digest_file(path).write_bytes(hashlib.file_digest(file, "sha256").digest())
+
+
+def _digest_file(path: str) -> Path:
+    name = hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()
+    return cache_folder() / f"predictions-{name}"
+
+
 def _check_result_target(
     path: str,
     inputs: Inputs,
     overwrite: bool,
     what: str,
     flag: str,
-    is_earlier_result: Callable[[BinaryIO], bool],
+    is_earlier_result: Callable[[io.BufferedReader], bool],
 ) -> None:
     start = _check_target(path, inputs, what)
     if is_model_file(start):
@@ -94,8 +111,10 @@ def _is_report(file: BinaryIO) -> bool:
     return start.lstrip().startswith(_REPORT_START) and _REPORT_MARK in start
 
 
-def _are_predictions(file: BinaryIO) -> bool:
-    """Whether every row is as `predict` writes it. Then nobody has added columns or labels."""
+def _are_predictions(file: io.BufferedReader) -> bool:
+    """Whether the file is as it was remembered, or else every row is as `predict` writes it."""
+    with contextlib.suppress(OSError, RuntimeError):
+        return _digest_file(file.name).read_bytes() == hashlib.file_digest(file, "sha256").digest()
     start = file.read(2)
     file.seek(0)
     try:

@@ -75,7 +75,8 @@ class Progress:
     Attributes:
         epoch: how many epochs have run.
         converged: whether the last one reached `tol`.
-        history: as in `Result`, with NaN for the epochs to come.
+        history: each figure by name, with an entry for each epoch so far. A compiled run has an
+            array with room for all epochs.
     """
 
     run: Any = dataclasses.field(metadata={"static": True})
@@ -106,16 +107,18 @@ class Progress:
 
     def restored(self, arrays: Iterator[np.ndarray], epoch: int, figure: float) -> Self:
         """The progress that a checkpoint saved, from the run's arrays and the leading figure."""
-        history = _empty_history(self.run, max(self.most_epochs, epoch))
+        history = {name: [np.nan] * (epoch - 1) for name in self.history}
         before = dataclasses.replace(self, history=history, epoch=np.int32(epoch - 1))
         state = self.run.from_arrays(self.state, arrays)
-        return before._recorded(state, dict.fromkeys(self.run.figure_names[:1], figure))
+        return before._recorded(
+            state, dict.fromkeys(history, np.nan) | {self.run.figure_names[0]: figure}
+        )
 
     def _recorded(self, state: State, figures: dict[str, Any]) -> Self:
         history = dict(self.history)
-        for name in history.keys() & figures.keys():
-            if isinstance(history[name], np.ndarray):
-                history[name][self.epoch] = figures[name]
+        for name in history:
+            if isinstance(history[name], list):
+                history[name].append(float(figures[name]))
             else:
                 history[name] = xla.put(history[name], self.epoch, figures[name])
         # A gap below 0 is a rounding error, or else means nothing.
@@ -133,7 +136,9 @@ def run_epochs(
     on_epoch: Callable[[Progress], object] | None = None,
 ) -> Progress:
     """Runs at most so many epochs, and fewer if one reaches the run's `tol`."""
-    history = _empty_history(run, epochs)
+    history: dict[str, Any] = {name: [] for name in run.figure_names}
+    if isinstance(run, CompiledRun):
+        history = {name: jnp.full(epochs, jnp.nan, jnp.float32) for name in history}
     progress = Progress(run, epochs, run.first_state(), history, np.int32(0), np.False_)
     if resume:
         progress = resume(progress)
@@ -144,11 +149,6 @@ def run_epochs(
         if on_epoch:
             on_epoch(progress)
     return progress
-
-
-def _empty_history(run: Run, epochs: int) -> dict[str, Any]:
-    full = jnp.full if isinstance(run, CompiledRun) else np.full
-    return {name: full(epochs, np.nan, np.float32) for name in run.figure_names}
 
 
 class CompiledRun(Run):

@@ -69,7 +69,8 @@ def fit(
             to this process's CPU devices, which does not change the result.
         rounds: with `shard="examples"`, how often in an epoch the devices exchange their weights.
         on_epoch: a function to call after each epoch, with an object that has the `epoch` from 1,
-            its `figures` and the `params` so far. It cannot be used under `jit` or `vmap`.
+            its `figures` and the `params` so far. The history then ends with the last epoch that
+            ran. It cannot be used under `jit` or `vmap`.
 
     >>> import hierjax
     >>> tree = hierjax.Hierarchy.from_parents([-1, 0, 0])
@@ -92,7 +93,7 @@ def fit(
         if shard not in (None, "none") or rounds:
             raise HierjaxError("a stream is trained on one device, so it cannot be sharded")
         run: Run = ChunkedRun(*for_blocks(learner, block_size), x, earlier, key, tol, average)
-        return _result(run_epochs(run, epochs, resume, on_epoch))
+        return _from_host(run, epochs, resume, on_epoch)
 
     job = as_job(learner, x, y, weights, block_size)
     is_traced = xla.is_traced(learner, job.x, job.y, job.weights, key, tol, earlier)
@@ -102,12 +103,12 @@ def fit(
     if plan is None:
         chunks = split_into_chunks(job, key is not None, _chunk_memories(job, key, earlier))
         run = ChunkedRun(job.learner, job.block_size, chunks, earlier, key, tol, average)
-        result = _result(run_epochs(run, epochs, resume, on_epoch))
+        result = _from_host(run, epochs, resume, on_epoch)
         return _with_state(result, memory=chunks.memories, problem=_chunk_digest(job, key))
     if len(plan.devices) > 1 or resume or on_epoch:
         earlier = earlier and dataclasses.replace(earlier, problem=None)
         run = DeviceRun(plan, earlier, key, tol, average)
-        result = _result(run_epochs(run, epochs, resume, on_epoch))
+        result = _from_host(run, epochs, resume, on_epoch)
     else:
         tol = None if tol is None else jnp.asarray(tol, jnp.float32)
         arguments = plan.path(0), earlier and plan.split(earlier, 0), key, tol
@@ -120,11 +121,17 @@ def fit(
     return _with_state(result, problem=learner.dual and problem, form=plan.form)
 
 
-def _result(end: Progress) -> Result:
-    state = end.run.joined(end.state)
-    history, epochs, converged = jax.device_put((end.history, end.epoch, end.converged))
+def _from_host(run: Run, epochs: int, resume: Any, on_epoch: Any) -> Result:
+    end = run_epochs(run, epochs, resume, on_epoch)
+    state = run.joined(end.state)
+    unused = 0 if on_epoch else epochs - int(end.epoch)
+    history = {
+        name: np.pad(np.array(values, np.float32), (0, unused), constant_values=np.nan)
+        for name, values in end.history.items()
+    }
+    history, ran, converged = jax.device_put((history, end.epoch, end.converged))
     params = params_of(state)
-    return Result(params=params, state=state, history=history, epochs=epochs, converged=converged)
+    return Result(params=params, state=state, history=history, epochs=ran, converged=converged)
 
 
 def _with_state(result: Result, **changes: Any) -> Result:

@@ -32,6 +32,7 @@ def as_features(x: Any) -> Features:
     `fit`, `scores` and `predict` do this themselves. Call it to convert once for many calls, or
     to pass sparse features as an argument of your own `jit`.
     """
+    xla.check_not_forked()  # Every use of rows starts here.
     if isinstance(x, Features):
         return x if xla.on_cpu() else x.in_blocks()
     if isinstance(x, jax.core.Tracer):

@@ -80,12 +80,9 @@ def locked(path: PathLike, on_wait: Callable[[], object]) -> Iterator[None]:
     """
     target = Path(os.path.realpath(path))
     lock = filelock.FileLock(target.with_name(f".{target.name[:200]}.lock"))
-    with _write_errors(path):
-        try:
-            lock.acquire(blocking=False)
-        except filelock.Timeout:
-            on_wait()
-            lock.acquire()
+    if not _acquire(lock):
+        on_wait()
+        lock.acquire()
     try:
         yield
     finally:
@@ -128,15 +125,25 @@ def _new_folder(parent: Path) -> Iterator[Path]:
         if not files.parent.is_symlink():
             with contextlib.suppress(OSError), filelock.FileLock(files.with_name(_LOCK), timeout=0):
                 shutil.rmtree(files.parent)
-    with (
-        tempfile.TemporaryDirectory(_SUFFIX, _PREFIX, parent, ignore_cleanup_errors=True) as folder,
-        filelock.FileLock(Path(folder, _LOCK)),
-    ):
+    with tempfile.TemporaryDirectory(
+        _SUFFIX, _PREFIX, parent, ignore_cleanup_errors=True
+    ) as folder:
+        _acquire(lock := filelock.FileLock(Path(folder, _LOCK)))
         (files := Path(folder, "files")).mkdir()
         try:
             yield files
         finally:
             shutil.rmtree(files, ignore_errors=True)
+            lock.release()
+
+
+def _acquire(lock: filelock.BaseFileLock) -> bool:
+    """False if another has the lock. On a file system without locks, the work just goes on."""
+    try:
+        lock.acquire(blocking=False)
+    except OSError as error:
+        return not isinstance(error, filelock.Timeout)
+    return True
 
 
 @contextlib.contextmanager

@@ -15,11 +15,11 @@ from hierjax.io.columns import Columns
 from hierjax.io.corpus import TEXTS, Corpus
 from hierjax.io.files import PathLike
 from hierjax.labels.space import Taxonomy
-from hierjax.model.forks import check_not_forked, is_forked
 from hierjax.modelfile import container, pickles
 from hierjax.review import explain
 from hierjax.review.evaluate import Truth, evaluate
 from hierjax.training.update import update_classifier
+from hierjax.xla import check_not_forked, is_forked
 
 
 class Model:

@@ -11,12 +11,12 @@ from hierjax.io.cells import asked_sign
 from hierjax.io.columns import Columns
 from hierjax.io.files import PathLike
 from hierjax.labels.paths import asked_separator
-from hierjax.model.forks import check_not_forked
 from hierjax.model.model import Model
 from hierjax.training.checkpoint import CheckpointFile
 from hierjax.training.config import DeviceOptions, TrainConfig
 from hierjax.training.stream import Stream, prepare_stream
 from hierjax.training.train import fit_classifier, prepare
+from hierjax.xla import check_not_forked
 
 
 def train(

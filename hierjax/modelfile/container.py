@@ -17,7 +17,7 @@ from hierjax.io.files import PathLike
 from hierjax.io.system import free_bytes
 from hierjax.io.writing import draft_of
 from hierjax.modelfile import schema
-from hierjax.modelfile.convert import canonical, from_schema, on_device, to_schema
+from hierjax.modelfile.convert import canonical_json, from_schema, on_device, to_schema
 from hierjax.modelfile.migrate import migrated
 from hierjax.modelfile.schema import FORMAT_VERSION, Tensor
 
@@ -78,9 +78,12 @@ def _encode(classifier: Classifier) -> tuple[Manifest, Tensors]:
             return value
         return {name: with_keys(item, f"{key}.{name}".lstrip(".")) for name, item in value.items()}
 
-    model = with_keys(msgspec.to_builtins(to_schema(classifier), builtin_types=[Tensor]), "")
-    manifest = {"format_version": FORMAT_VERSION, "model": model}
-    if len(canonical(canonical(manifest))) > _LONGEST_HEADER - (1 << 16):
+    # Settings may be NumPy's strings and numbers.
+    model = msgspec.to_builtins(
+        to_schema(classifier), builtin_types=[Tensor], enc_hook=np.generic.item
+    )
+    manifest = {"format_version": FORMAT_VERSION, "model": with_keys(model, "")}
+    if len(canonical_json(canonical_json(manifest))) > _LONGEST_HEADER - (1 << 16):
         raise HierjaxError("the model's settings and column names are too long to be saved")
     # No file is written that would not open.
     _decode(manifest, tensors, "the model cannot be saved")
@@ -98,19 +101,19 @@ def _decode(manifest: Manifest, tensors: Tensors, failure: str) -> Classifier:
     try:
         model = migrated(manifest, tensors)
         return from_schema(msgspec.convert(model, schema.Model, dec_hook=tensor))
-    except (TypeError, ValueError, msgspec.ValidationError) as error:  # Factories check too.
+    except (TypeError, ValueError, OverflowError, msgspec.ValidationError) as error:
         raise HierjaxError(f"{failure}: {error}") from None
 
 
 def metadata(manifest: Manifest, tensors: Tensors) -> dict[str, str]:
     """The file's metadata: the manifest, with its checksum."""
-    return {"hierjax": canonical(manifest | {"checksum": _checksum(manifest, tensors)})}
+    return {"hierjax": canonical_json(manifest | {"checksum": _checksum(manifest, tensors)})}
 
 
 def _checksum(manifest: Manifest, tensors: Tensors) -> str:
-    digest = hashlib.sha256(canonical(manifest).encode())
+    digest = hashlib.sha256(canonical_json(manifest).encode())
     for key, tensor in sorted(tensors.items()):
-        digest.update(canonical([key, tensor.dtype.name, tensor.shape]).encode())
+        digest.update(canonical_json([key, tensor.dtype.name, tensor.shape]).encode())
         digest.update(tensor.astype(tensor.dtype.newbyteorder("<"), copy=False).ravel().data)
     return f"sha256:{digest.hexdigest()}"
 

@@ -82,7 +82,7 @@ def to_schema(classifier: Classifier) -> schema.Model:
             label_separator=columns.label_separator or None,
             label_form=columns.label_form or None,
         ),
-        record=msgspec.convert(classifier.record, schema.Record, from_attributes=True),
+        record=schema.Record(**vars(classifier.record)),
     )
 
 
@@ -280,7 +280,7 @@ def _write_linear(linear: Linear) -> schema.Linear:
         rows = None if support.rows is None else _write_rows(support.rows)
         kernel = schema.Kernel(name, support.arguments, rows)  # type: ignore[arg-type]
     params = jax.device_get(linear.params)  # On the host, a slice is a view and not a copy.
-    width = _abstract(linear.name, linear.tree, linear.settings).width
+    width = _abstract(linear.name, linear.tree, _read_arguments(linear.settings)).width
     return schema.Linear(
         learner=linear.name,
         settings=linear.settings,
@@ -442,13 +442,13 @@ def _read_calibration(part: schema.Calibration, classifier: Classifier) -> Calib
 # Tensors
 
 
-def canonical(value: Any) -> str:
+def canonical_json(value: Any) -> str:
     """The one JSON text of a value: ASCII, with sorted keys and no spaces."""
     return json.dumps(value, sort_keys=True, separators=(",", ":"))
 
 
 def _pack(value: Any) -> Tensor:
-    return Tensor(np.frombuffer(canonical(value).encode(), np.uint8))
+    return Tensor(np.frombuffer(canonical_json(value).encode(), np.uint8))
 
 
 def _float32(values: Any) -> Tensor:

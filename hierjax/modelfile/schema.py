@@ -24,7 +24,7 @@ _LONGEST_NGRAM = 100  # The terms of a text take memory by the square of this.
 Float32 = Annotated[float, Meta(ge=-_LARGEST, le=_LARGEST)]
 NotNegative = Annotated[float, Meta(ge=0, le=_LARGEST)]
 Count = Annotated[int, Meta(ge=1, le=2**62)]
-Arguments = dict[str, str | bool | Annotated[int, Meta(ge=-(2**62), le=2**62)] | Float32]
+Arguments = dict[str, str | bool | int | Float32]
 Facts = dict[str, str | bool | int | float | list[int]]
 
 
@@ -231,7 +231,7 @@ class Columns(Part):
 
 
 class Record(Part):
-    """How the model was trained. `classifier/record.py` describes the facts."""
+    """How the model was trained. `TrainingRecord` describes the facts."""
 
     learner: str
     seed: Annotated[int, Meta(ge=0, lt=2**32)]

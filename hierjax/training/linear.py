@@ -16,7 +16,7 @@ from hierjax.classifier.learner_input import LearnerInput
 from hierjax.classifier.recipes import RECIPES, all_settings
 from hierjax.classifier.scorers import Linear
 from hierjax.engine.chunks import Chunks
-from hierjax.engine.epochs import Progress
+from hierjax.engine.epochs import Progress, figure_names
 from hierjax.engine.fit import fit
 from hierjax.engine.predict import scores
 from hierjax.engine.state import Params, State
@@ -82,8 +82,8 @@ def fit_linear(
         steps, x = data.for_learner
     rows = LearnerRows(data.tree, x, data.y, data.weights, steps.support is not None)
     rows = rows.without(held_out) if len(held_out) else rows
-    is_open = RECIPES[config.learner].ranks_labels and "threshold" not in config.settings
-    if is_open and len(data) >= _THRESHOLD_FOLDS:
+    needs_threshold = RECIPES[config.learner].ranks_labels and "threshold" not in config.settings
+    if needs_threshold and len(data) >= _THRESHOLD_FOLDS:
         threshold = _choose_threshold(rows, len(data), config)
         config = dataclasses.replace(config, settings=config.settings | {"threshold": threshold})
     params, ending = fit_params(rows, config, config.learner)
@@ -112,30 +112,29 @@ def fit_params(
         return itertools.chain([facts], arrays)
 
     checkpointer, (epochs, tol) = Checkpointer(config.checkpoint, identity), config.stopping
-    hide, ending = None if config.progress else True, Ending(0, False, "", np.nan)
+    learner, hide = recipe.factory(tree, **settings), None if config.progress else True
+    figure = figure_names(learner, tol)[0]
     with tqdm.tqdm(desc=title, total=epochs, unit="epoch", leave=False, disable=hide) as bar:
 
-        def show(progress: Progress) -> Progress:
-            nonlocal ending
-            if progress.epoch:
-                figure, value = next(iter(progress.figures.items()))
-                ending = Ending(int(progress.epoch), bool(progress.converged), figure, value)
-                bar.set_postfix({figure: value}, refresh=False)
-                bar.update(ending.epochs - bar.n)
-            return progress
+        def on_epoch(progress: Progress) -> None:
+            checkpointer.save_if_due(progress)
+            bar.set_postfix({figure: progress.figures[figure]}, refresh=False)
+            bar.update(int(progress.epoch) - bar.n)
 
-        params = fit(
-            recipe.factory(tree, **settings),
+        result = fit(
+            learner,
             kernels.precomputed(x) if is_kernel else x,
             y,
             weights=weights,
             key=key,
             epochs=epochs,
             tol=tol,
-            start=start or (lambda first: show(checkpointer.resume(first))),
-            on_epoch=lambda progress: checkpointer.save_if_due(show(progress)),
+            start=start or checkpointer.resume,
+            on_epoch=on_epoch,
             **dataclasses.asdict(config.devices),
-        ).params
+        )
+    params, value = result.params, float(np.asarray(result.history[figure])[-1])
+    ending = Ending(int(result.epochs), bool(result.converged), figure, value)
     if is_kernel and sources is not None:  # Each copy gives its coefficients back to its row.
         merged = jax.ops.segment_sum(params.weights, sources, len(rows.weights))
         params = Params(merged, params.survey)

@@ -12,11 +12,10 @@ import numpy as np
 import scipy.sparse
 
 from hierjax import xla
-from hierjax.classifier.classifier import Classifier
+from hierjax.classifier.classifier import Classifier, TrainingRecord
 from hierjax.classifier.learner_input import LearnerInput
 from hierjax.classifier.recipes import AUTO, adjustable
 from hierjax.classifier.scorers import Linear, StoredRows
-from hierjax.decisions.calibration import row_counts
 from hierjax.engine.state import Params, State
 from hierjax.errors import HierjaxError, listing, warn
 from hierjax.exemplars import fit_exemplars
@@ -51,10 +50,10 @@ def update_classifier(old: Classifier, corpus: Corpus) -> Classifier:
     if not record.reduced:
         featurizer, columns = featurizer.extend(inputs, record.rows)
     new = Examples(featurizer.transform(inputs), y, weights)
-    counts: dict[str, Any] = {"rows": record.rows + len(new), "updates": record.updates + 1}
+    record = dataclasses.replace(record, rows=record.rows + len(new), updates=record.updates + 1)
 
-    rows, is_whole = new, old.stored_rows is not None and not record.rows_left_out
-    if old.stored_rows is not None:
+    rows = new
+    if old.stored_rows is not None:  # They stand for the earlier rows.
         stored = old.stored_rows.exemplars
         x = _moved(stored.rows, columns, featurizer.width)
         rows = (earlier := Examples.unmerged(x, stored.weights, stored.masses)).followed_by(new)
@@ -62,28 +61,51 @@ def update_classifier(old: Classifier, corpus: Corpus) -> Classifier:
     data = TrainingData(
         labels, featurizer, rows.x, rows.y, rows.weights, FeatureOptions(), old.columns, choices
     )
-    if is_whole and _calibration_is_stale(old, earlier, new):
-        anew = fit_classifier(data, _auto_config(old))
-        counts |= {"calibrated_at": counts["rows"], "reduced": record.reduced}
-        return dataclasses.replace(anew, record=dataclasses.replace(anew.record, **counts))
-
     config = _learner_config(old)
-    linear = fit_linear(data, config)[0] if is_whole else _go_on(old, data, columns, config)
-    changes: dict[str, Any] = {"labels": labels, "featurizer": featurizer, "linear": linear}
-    if old.stored_rows is not None:
-        x, weights, masses = data.examples.merged()
-        kept = rows_to_store(masses, config.budget or Budget(), record.seed + counts["rows"])
-        exemplars, _ = fit_exemplars(stored.similarity, x[kept], weights[kept], masses[kept])
-        changes["stored_rows"] = StoredRows(exemplars)
-        counts["rows_left_out"] = not is_whole or len(kept) < len(weights)
-    if calibration := old.calibration:
-        changes["calibration"] = dataclasses.replace(
-            calibration,
-            calibrator=calibration.calibrator.with_rows(row_counts(y)),
-            rules={name: rule.widened(y.shape[1]) for name, rule in calibration.rules.items()},
-        )
-    record = dataclasses.replace(record, last_figure={}, **counts)
-    return dataclasses.replace(old, record=record, **changes)
+    if old.stored_rows is None or record.rows_left_out:
+        linear = _go_on(old, data, columns, config)
+    elif _calibration_is_stale(record, earlier, new):
+        return _train_anew(old, data, config, record)
+    else:
+        linear, _ = fit_linear(data, config)
+    classifier = dataclasses.replace(
+        old,
+        labels=labels,
+        featurizer=featurizer,
+        linear=linear,
+        calibration=old.calibration.with_rows(y) if old.calibration else None,
+        record=dataclasses.replace(record, last_figure={}),
+    )
+    return _store_rows_anew(classifier, data.examples, config)
+
+
+def _train_anew(
+    old: Classifier, data: TrainingData, config: TrainConfig, record: TrainingRecord
+) -> Classifier:
+    """Lets auto make all its choices again, but for the terms. `record` has the new counts."""
+    objective = old.calibration.objective if old.calibration else None
+    config = dataclasses.replace(config, learner=AUTO, settings={}, epochs=None, optimize=objective)
+    anew = fit_classifier(data, config).with_decision(None, old.min_confidence)
+    kept: dict[str, Any] = {
+        "rows": record.rows,
+        "updates": record.updates,
+        "reduced": record.reduced,
+    }
+    record = dataclasses.replace(anew.record, calibrated_at=record.rows, **kept)
+    return dataclasses.replace(anew, record=record)
+
+
+def _store_rows_anew(classifier: Classifier, examples: Examples, config: TrainConfig) -> Classifier:
+    """Draws the stored rows again from these examples, if the classifier has any."""
+    if classifier.stored_rows is None:
+        return classifier
+    record, similarity = classifier.record, classifier.stored_rows.exemplars.similarity
+    x, weights, masses = examples.merged()
+    kept = rows_to_store(masses, config.budget or Budget(), record.seed + record.rows)
+    exemplars, _ = fit_exemplars(similarity, x[kept], weights[kept], masses[kept])
+    left_out = record.rows_left_out or len(kept) < len(weights)
+    record = dataclasses.replace(record, rows_left_out=left_out)
+    return dataclasses.replace(classifier, stored_rows=StoredRows(exemplars), record=record)
 
 
 def _check_updatable(linear: Linear, labels: LabelSpace) -> None:
@@ -111,26 +133,13 @@ def _warn_of_bare_names(old: Hierarchy, new: Hierarchy) -> None:
         )
 
 
-def _calibration_is_stale(old: Classifier, earlier: Examples, new: Examples) -> bool:
+def _calibration_is_stale(record: TrainingRecord, earlier: Examples, new: Examples) -> bool:
     """Whether the rows have doubled since the calibration, or the first unlabelled row has come.
 
     A calibration that saw only labelled rows takes low scores all round as a sign for each label.
     """
-    rows, then = old.record.rows + len(new), old.record.calibrated_at or 0
     is_first = earlier.y.any(axis=1).all() and not new.y.any(axis=1).all()
-    return rows >= _GROWTH_TO_RECALIBRATE * then or bool(is_first)
-
-
-def _auto_config(old: Classifier) -> TrainConfig:
-    """The config with which auto makes its choices anew, but for the terms."""
-    return dataclasses.replace(
-        _learner_config(old),
-        learner=AUTO,
-        settings={},
-        epochs=None,
-        optimize=old.calibration.objective if old.calibration else None,
-        min_confidence=old.min_confidence,
-    )
+    return record.rows >= _GROWTH_TO_RECALIBRATE * (record.calibrated_at or 0) or bool(is_first)
 
 
 def _learner_config(old: Classifier) -> TrainConfig:

@@ -1,6 +1,8 @@
 """No command costs anybody a file, or the rows that another command has learnt."""
 
 import concurrent.futures
+import errno
+import shutil
 import threading
 from pathlib import Path
 
@@ -10,6 +12,7 @@ import hierjax
 from hierjax.cli import output
 from hierjax.cli import update as update_command
 from hierjax.cli.flags import define_flags
+from hierjax.cli.process import cache_folder
 from hierjax.io import export
 from hierjax.io.writing import locked
 from tests.corpus import SAMPLE
@@ -20,7 +23,8 @@ EVALUATE = "evaluate", "a.csv", "--model=m.hjx"
 
 
 @pytest.fixture(autouse=True)
-def files(write):
+def files(write, monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
     write("a.csv", ROWS), write("m.hjx", SAMPLE.read_bytes())
 
 
@@ -45,6 +49,14 @@ def test_earlier_predictions_and_empty_files_are_replaced(suffix, command, write
     write("a.csv", ROWS + "4,a socket sparks,\n")
     assert command(*PREDICT, f"--output={name}").status == 0
     assert Path(name).read_bytes() != before
+    shutil.rmtree(cache_folder())
+    assert command(*PREDICT, f"--output={name}").status == 0
+
+
+def test_predictions_that_were_corrected_in_place_need_overwrite(command, write):
+    command(*PREDICT, "--output=out.csv")
+    write("out.csv", Path("out.csv").read_bytes().replace(b"Water: Leak", b"Power: Fuse"))
+    assert_needs_overwrite(command, "out.csv", *PREDICT, "--output=out.csv")
 
 
 def test_printed_predictions_are_replaced_too(command, write):
@@ -132,6 +144,15 @@ def test_a_second_update_waits_and_both_are_learnt(write, monkeypatch):
     model = hierjax.load("m.hjx")
     assert (model.settings["rows"], model.hierarchy.ids[-2:]) == (rows + 2, ("Gas", "Heat"))
     assert sorted(folder()) == ["Gas.csv", "Heat.csv", "a.csv", "m.hjx"]
+
+
+def test_a_disk_without_locks_is_still_written(command, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
+    assert command("update", "a.csv", "--model=m.hjx", "--output=n.hjx").status == 0
+    assert sorted(folder()) == ["a.csv", "m.hjx", "n.hjx"]
 
 
 def flags_of(*arguments):

@@ -24,7 +24,7 @@ def test_each_epoch_is_reported_with_its_figures_and_parameters():
     assert 2 < len(epochs) == result.epochs == compiled.epochs
     assert epochs == tuple(range(1, len(epochs) + 1))
     np.testing.assert_allclose(gaps, compiled.history["gap"][: len(gaps)], rtol=1e-3)
-    np.testing.assert_allclose(result.history["gap"], compiled.history["gap"], rtol=1e-3)
+    np.testing.assert_allclose(result.history["gap"], gaps, rtol=1e-6)
     np.testing.assert_allclose(params[-1].weights, compiled.params.weights, atol=1e-5)
     second = hierjax.fit(LEARNER, X, Y, key=KEY, epochs=50, tol=gaps[1] * 1.001)
     np.testing.assert_allclose(params[1].weights, second.params.weights, atol=1e-5)

@@ -25,11 +25,16 @@ def with_a_new_model(texts):
     return hierjax.train(texts, ["A"], learner="hsvm")
 
 
+def with_arrays(texts):
+    return hierjax.fit(LOADED[0].classifier.linear.learner, [[1.0]], [[1] * 6])
+
+
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_a_forked_worker_fails_at_once_and_names_spawn():
     LOADED[:] = [hierjax.load(SAMPLE)]
     with multiprocessing.get_context("fork").Pool(1) as pool:
-        for work in with_the_parents_model, with_its_own_model, with_a_new_model, LOADED[0].predict:
+        functions = with_the_parents_model, with_its_own_model, with_a_new_model, with_arrays
+        for work in *functions, LOADED[0].predict:
             with pytest.raises(hierjax.HierjaxError, match="'spawn'"):
                 pool.apply_async(work, (["the tap drips"],)).get(timeout=60)
     assert with_the_parents_model(["the tap drips"]) == [["Water: Leak"]]

@@ -1,3 +1,5 @@
+import sys
+
 import jax
 import numpy as np
 import pytest
@@ -52,6 +54,11 @@ def test_average_precision_equals_scikit_learns():
     expected = sklearn.metrics.average_precision_score(y.ravel(), model.scores(x).ravel())
     assert model.evaluate(x, y)["average_precision"] == pytest.approx(expected)
     assert expected < 1
+
+
+def test_epochs_that_never_run_take_no_memory():
+    model = hierjax.train(TEXTS, LABELS, learner="hsvm", tol=0.01, epochs=sys.maxsize)
+    assert model.settings["gap"] <= 0.01
 
 
 def test_a_tolerance_that_was_not_reached_is_reported():

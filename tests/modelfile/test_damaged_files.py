@@ -87,6 +87,7 @@ RULES = [
     ("matrix-hrls", "linear.learner", "newer", "needs the learner 'newer'.*upgrade"),
     ("matrix-hrls", "linear.settings.c", -1, "c must be positive"),
     ("matrix-hrls", "linear.settings.c", float("nan"), "at .*linear.settings"),
+    ("matrix-hrls", "linear.settings.c", 10**400, "too large"),
     ("matrix-hrls", "linear.settings.rate", 1, "unexpected keyword argument 'rate'"),
     ("matrix-hrls", "linear.settings.candidates", 1, "no place for the setting 'candidates'"),
     ("matrix-hrls", "linear.learner", "hieron", "hieron needs a threshold from 0 to 1"),

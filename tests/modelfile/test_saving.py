@@ -20,6 +20,7 @@ from hierjax import HierjaxError
 from hierjax.modelfile import container, schema
 from hierjax.modelfile.pickles import FORMAT_1_CLASSES
 from tests.corpus import MODELS
+from tests.examples import LABELS, TEXTS
 
 # For each file of format 1: inputs, and what the release that wrote it made of them.
 EXPECTED = json.loads((MODELS / "expected.json").read_text(encoding="utf-8"))
@@ -113,6 +114,12 @@ def test_a_transposed_array_is_not_scrambled():
     np.testing.assert_array_equal(
         pickle.loads(pickle.dumps(model)).classifier.featurizer.basis, basis
     )
+
+
+def test_settings_from_numpy_and_huge_whole_numbers_are_saved():
+    options = {"kernel": np.str_("linear"), "stem": np.str_("english"), "c": 10**20}
+    model = hierjax.train(TEXTS, LABELS, learner="hsvm", epochs=np.int64(2), **options)
+    assert pickle.loads(pickle.dumps(model)).settings == model.settings
 
 
 def test_no_file_is_written_that_would_not_open(tmp_path):
