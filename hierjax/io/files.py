@@ -174,23 +174,17 @@ def open_text(path: str, encoding: str | None = None) -> Text:
 
 def _detect_encoding(blocks: Iterable[bytes]) -> str:
     """Asks chardet, with long runs of ASCII cut short, so that it sees even one late accent."""
+    import chardet
+
     sample = bytearray()
     for piece in (block[at : at + 8192] for block in blocks for at in range(0, len(block), 8192)):
-        if len(piece) > 100 and _is_plain_ascii(piece):  # which spares the slower pattern
+        if len(piece) > 100 and piece.isascii() and b"\0" not in piece:  # quicker than the pattern
             piece = piece[:50] + piece[-50:]
         sample[-80:] = _LONG_ASCII.sub(rb"\1\2", sample[-80:] + piece)
         if len(sample) > 2 * _SAMPLE:
             break
-    if _is_plain_ascii(sample):  # which spares the 0.15 s that chardet takes to start
-        return "utf-8"
-    import chardet
-
     found = chardet.detect(sample, max_bytes=_SAMPLE, include_encodings=_ENCODINGS)
-    return found["encoding"] or "utf-8"  # None means no text, and decoding will name the line
-
-
-def _is_plain_ascii(content: bytes | bytearray) -> bool:
-    return content.isascii() and b"\0" not in content  # UTF-16 has nulls
+    return found["encoding"] or "utf-8"  # None is its answer to control characters
 
 
 def _decode_blocks(
