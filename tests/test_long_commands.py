@@ -53,5 +53,6 @@ def test_both_kinds_of_command_are_found():
 
 
 @pytest.mark.parametrize("line", LINES)
+@pytest.mark.slow
 def test_documented_commands_have_valid_flags(line):
     check_flags(line)

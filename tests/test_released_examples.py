@@ -32,5 +32,6 @@ def test_released_examples_print_what_they_did(page, command, capsys, tmp_path, 
 
 
 @pytest.mark.parametrize("line", sorted({*blocks(TEXT, "sh").splitlines()}))
+@pytest.mark.slow
 def test_released_commands_have_valid_flags(line):
     check_flags(line)
