@@ -13,6 +13,7 @@ TREE, X, Y = random_problem(0, rows=60)
 HSVM = functools.partial(hierjax.hsvm, TREE)
 
 
+@pytest.mark.slow
 def test_it_equals_a_loop_of_fits_whatever_the_chunks():
     grid = {"c": [0.01, 1, 10], "gamma": [0.1, 1]}
     options = {"grid": grid, "kernel": kernels.rbf, "seeds": [4, 7], "folds": 3, "epochs": 3}

@@ -1,8 +1,11 @@
 """Saving and loading: one safetensors file, whose metadata is a manifest with a checksum."""
 
+import copy
+import functools
 import hashlib
 import io
 import json
+import operator
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -18,7 +21,7 @@ from hierjax.io.system import free_bytes
 from hierjax.io.writing import draft_of
 from hierjax.modelfile import schema
 from hierjax.modelfile.convert import canonical_json, from_schema, on_device, to_schema
-from hierjax.modelfile.migrate import migrated
+from hierjax.modelfile.migrate import from_format_1
 from hierjax.modelfile.schema import FORMAT_VERSION, Tensor
 
 START = 4096  # the bytes by which a model is recognised
@@ -69,20 +72,26 @@ def is_model_file(start: bytes) -> bool:
 def _encode(classifier: Classifier) -> tuple[Manifest, Tensors]:
     tensors: Tensors = {}
 
-    def with_keys(value: Any, key: str) -> Any:
-        """The JSON with each tensor replaced by its key, which is its path."""
-        if isinstance(value, Tensor):
-            tensors[key] = np.asarray(value.array, order="C")  # safetensors ignores the strides
-            return key
+    def without_tensors(value: Any, path: str) -> Any:
+        """The JSON of a part. Its tensors go to `tensors`, with their paths as their keys."""
         if not isinstance(value, dict):
             return value
-        return {name: with_keys(item, f"{key}.{name}".lstrip(".")) for name, item in value.items()}
+        for name in [name for name, item in value.items() if isinstance(item, Tensor)]:
+            # safetensors ignores an array's strides.
+            tensors[f"{path}.{name}"] = np.asarray(value.pop(name).array, order="C")
+        return {name: without_tensors(item, f"{path}.{name}") for name, item in value.items()}
+
+    def component(kind: str, part: Any) -> dict[str, Any]:
+        settings, prefix = without_tensors(part, kind), f"{kind}."
+        own = {key.removeprefix(prefix): key for key in tensors if key.startswith(prefix)}
+        return {"type": kind, "settings": settings, "tensors": own}
 
     # Settings may be NumPy's strings and numbers.
-    model = msgspec.to_builtins(
+    parts = msgspec.to_builtins(
         to_schema(classifier), builtin_types=[Tensor], enc_hook=np.generic.item
     )
-    manifest = {"format_version": FORMAT_VERSION, "model": with_keys(model, "")}
+    components = [component(kind, part) for kind, part in parts.items() if part is not None]
+    manifest = {"format_version": FORMAT_VERSION, "components": components}
     if len(canonical_json(canonical_json(manifest))) > _LONGEST_HEADER - (1 << 16):
         raise HierjaxError("the model's settings and column names are too long to be saved")
     # No file is written that would not open.
@@ -99,10 +108,27 @@ def _decode(manifest: Manifest, tensors: Tensors, failure: str) -> Classifier:
         return Tensor(tensors[key], key)
 
     try:
-        model = migrated(manifest, tensors)
-        return from_schema(msgspec.convert(model, schema.Model, dec_hook=tensor))
-    except (TypeError, ValueError, OverflowError, msgspec.ValidationError) as error:
+        parts = _by_type(manifest["components"])
+        if manifest["format_version"] == 1:
+            parts = from_format_1(parts, tensors)
+        return from_schema(msgspec.convert(parts, schema.Model, dec_hook=tensor))
+    except KeyError as error:
+        raise HierjaxError(f"{failure}: it lacks {error}") from None
+    except (*_MALFORMED, AttributeError, OverflowError, msgspec.ValidationError) as error:
         raise HierjaxError(f"{failure}: {error}") from None
+
+
+def _by_type(components: list[dict[str, Any]]) -> dict[str, Any]:
+    """Each component as one object: its settings, with the key of each tensor at its path."""
+    parts: dict[str, Any] = {}
+    for component in components:
+        if component["type"] in parts:
+            raise ValueError(f"it has {component['type']!r} twice")
+        part = parts[component["type"]] = copy.deepcopy(component["settings"])
+        for path, key in component["tensors"].items():
+            *parents, name = path.split(".")
+            functools.reduce(operator.getitem, parents, part)[name] = key
+    return parts
 
 
 def metadata(manifest: Manifest, tensors: Tensors) -> dict[str, str]:

@@ -71,10 +71,10 @@ def to_schema(classifier: Classifier) -> schema.Model:
             unseen=_ints(labels.unseen, np.int32) if len(labels.unseen) else None,
         ),
         featurizer=_write_featurizer(classifier.featurizer),
-        linear=_write_linear(classifier.linear),
+        learner=_write_linear(classifier.linear),
         stored_rows=_write_stored_rows(stored.exemplars) if stored else None,
         calibration=_write_calibration(calibration, classifier) if calibration else None,
-        min_confidence=classifier.min_confidence,
+        decision=schema.Decision(classifier.min_confidence),
         columns=schema.Columns(
             text=[*columns.text],
             labels=[*columns.labels],
@@ -93,7 +93,7 @@ def from_schema(model: schema.Model) -> Classifier:
     classifier = Classifier(
         labels=_read_labels(model.labels, tree),
         featurizer=featurizer,
-        linear=_read_linear(model.linear, tree.graph, features),
+        linear=_read_linear(model.learner, tree.graph, features),
         stored_rows=_read_stored_rows(stored, features, len(tree)) if stored else None,
         columns=Columns(**msgspec.structs.asdict(model.columns)),
         record=TrainingRecord(**msgspec.structs.asdict(model.record)),
@@ -103,7 +103,7 @@ def from_schema(model: schema.Model) -> Classifier:
         classifier = dataclasses.replace(classifier, calibration=calibration)
     if stored and not (model.calibration and model.record.budget and model.record.calibrated_at):
         raise HierjaxError("stored rows need a calibration, a budget and calibrated_at")
-    return classifier.with_decision(None, model.min_confidence or None)
+    return classifier.with_decision(None, model.decision.min_confidence or None)
 
 
 def on_device(classifier: Classifier) -> Classifier:
@@ -266,7 +266,7 @@ def _read_table(part: schema.Table) -> TableColumns:
 # Scorers
 
 
-def _write_linear(linear: Linear) -> schema.Linear:
+def _write_linear(linear: Linear) -> schema.Learner:
     term_weights, kernel = None, None
     if terms := linear.input.term_weights:
         term_weights = schema.TermWeights(_ints(terms.columns), _float32(terms.factors))
@@ -281,9 +281,9 @@ def _write_linear(linear: Linear) -> schema.Linear:
         kernel = schema.Kernel(name, support.arguments, rows)  # type: ignore[arg-type]
     params = jax.device_get(linear.params)  # On the host, a slice is a view and not a copy.
     width = _abstract(linear.name, linear.tree, _read_arguments(linear.settings)).width
-    return schema.Linear(
-        learner=linear.name,
-        settings=linear.settings,
+    return schema.Learner(
+        name=linear.name,
+        arguments=linear.settings,
         weights=_float32(params.weights[:, :width]),
         survey={name: Tensor(facts) for name, facts in params.survey.items()},
         bias=linear.input.bias,
@@ -292,13 +292,13 @@ def _write_linear(linear: Linear) -> schema.Linear:
     )
 
 
-def _read_linear(part: schema.Linear, tree: Graph, features: int) -> Linear:
-    if part.learner not in RECIPES:
+def _read_linear(part: schema.Learner, tree: Graph, features: int) -> Linear:
+    if part.name not in RECIPES:
         raise HierjaxError(
-            f"it needs the learner {part.learner!r}, which this hierjax lacks; upgrade to a newer "
+            f"it needs the learner {part.name!r}, which this hierjax lacks; upgrade to a newer "
             "hierjax, or use the fork that trained it"
         )
-    term_weights, support, settings = None, None, _read_arguments(part.settings)
+    term_weights, support, settings = None, None, _read_arguments(part.arguments)
     if terms := part.term_weights:
         columns = _indices(terms.columns, (None,), range(features))
         term_weights = TermWeights(columns, _floats(terms.factors, columns.shape))
@@ -310,15 +310,15 @@ def _read_linear(part: schema.Linear, tree: Graph, features: int) -> Linear:
             KERNELS[kernel.name](**arguments)  # raises now, and not at prediction
         rows = _read_rows(kernel.rows, features) if kernel.rows else None
         support = SupportRows(kernel.name, arguments, rows)
-    if RECIPES[part.learner].ranks_labels and not 0 <= settings.get("threshold", -1) <= 1:
-        raise HierjaxError(f"{part.learner} needs a threshold from 0 to 1")
+    if RECIPES[part.name].ranks_labels and not 0 <= settings.get("threshold", -1) <= 1:
+        raise HierjaxError(f"{part.name} needs a threshold from 0 to 1")
     steps = LearnerInput(part.bias, term_weights, support)
-    learner = _abstract(part.learner, tree, settings)
+    learner = _abstract(part.name, tree, settings)
     if part.survey.keys() != {*(names := survey_names(learner))}:
-        raise HierjaxError(f"the survey of {part.learner} must have {listing(names) or 'nothing'}")
+        raise HierjaxError(f"the survey of {part.name} must have {listing(names) or 'nothing'}")
     weights: Any = _floats(part.weights, (steps.width(features), learner.width))
     survey: Any = {name: _booleans(part.survey[name], len(tree)) for name in names}
-    return Linear(tree, part.learner, settings, Params(weights, survey), steps)
+    return Linear(tree, part.name, settings, Params(weights, survey), steps)
 
 
 def _abstract(name: str, tree: Graph, settings: dict[str, Any]) -> Any:

@@ -1,7 +1,6 @@
-"""From the manifests of earlier formats to today's. Nothing else knows an earlier format.
+"""From the components of earlier formats to today's. Nothing else knows an earlier format.
 
-Format 1 has a list of `components`, each with a `type`, a `version` of 1, `settings`, and `tensors`
-from its own names to the file's keys. The result here is checked like any other manifest.
+Format 1 has more and smaller components, none of them nested, and each with a `version` of 1.
 """
 
 from typing import Any
@@ -13,24 +12,8 @@ from hierjax.errors import HierjaxError
 Json = dict[str, Any]
 
 
-def migrated(manifest: Json, tensors: dict[str, np.ndarray]) -> Any:
-    """The `model` of a manifest of any version, in today's format. Tensors may change in place."""
-    try:
-        if manifest["format_version"] == 1:
-            return _from_format_1(manifest["components"], tensors)
-        return manifest["model"]
-    except KeyError as error:
-        raise HierjaxError(f"it lacks {error}") from None
-    except AttributeError:
-        raise HierjaxError("a component is not of the right form") from None
-
-
-def _from_format_1(components: list[Json], tensors: dict[str, np.ndarray]) -> Json:
-    found: dict[str, Json] = {}
-    for component in components:
-        if component["version"] != 1 or component["type"] in found:
-            raise HierjaxError(f"it has {component['type']!r} twice, or in an unknown version")
-        found[component["type"]] = component["settings"] | component["tensors"]
+def from_format_1(found: dict[str, Json], tensors: dict[str, np.ndarray]) -> Json:
+    """Today's components, by type, from those of format 1. They are checked afterwards."""
     training, learner = found.pop("training"), found.pop("learner")
     record, settings = record_of_format_1(training["record"]), learner.pop("arguments")
     if "threshold" in (decision := found.pop("decision")):
@@ -40,9 +23,9 @@ def _from_format_1(components: list[Json], tensors: dict[str, np.ndarray]) -> Js
         "hierarchy": found.pop("hierarchy"),
         "labels": {"unseen": None} | found.pop("labels"),
         "featurizer": (featurizer := _featurizer(found)),
-        "linear": {
-            "learner": (record["chosen"] or record)["learner"],
-            "settings": settings,
+        "learner": {
+            "name": (record["chosen"] or record)["learner"],
+            "arguments": settings,
             "weights": learner.pop("weights"),
             "survey": learner,
             "bias": found.pop("constant")["value"],
@@ -50,8 +33,7 @@ def _from_format_1(components: list[Json], tensors: dict[str, np.ndarray]) -> Js
             "kernel": (kernel := found.pop("kernel", None)) and _with_rows(kernel),
         },
         "stored_rows": (stored := found.pop("exemplars", None)) and _stored_rows(stored),
-        "calibration": None,
-        "min_confidence": found.pop("min_confidence", {"value": 0.0})["value"],
+        "decision": {"min_confidence": found.pop("min_confidence", {"value": 0.0})["value"]},
         "columns": {
             "text": training["text_columns"],
             "labels": training["label_columns"],

@@ -161,11 +161,11 @@ class TermWeights(Part):
     factors: Tensor  # float32[n]
 
 
-class Linear(Part):
+class Learner(Part):
     """A trained learner. It reads the features and then the bias, or a kernel plus its square."""
 
-    learner: str  # its name, as `train` takes it
-    settings: Arguments  # all of them, so that later defaults do not matter
+    name: str  # as `train` takes it
+    arguments: Arguments  # all its settings, so that later defaults do not matter
     weights: Tensor  # float32[inputs, k], or [inputs, 2k + 1] for H-M³ over all labelings
     survey: dict[str, Tensor]  # bool[k]: Hieron's `candidates`; an SVM's `positives`, `negatives`
     bias: Annotated[float, Meta(ge=1 / LARGEST_VALUE, le=LARGEST_VALUE)]
@@ -220,6 +220,12 @@ class Calibration(Part):
     objective: str  # the one in use
 
 
+class Decision(Part):
+    """What holds a label back."""
+
+    min_confidence: Annotated[float, Meta(ge=0, le=1)]
+
+
 class Columns(Part):
     """Where the command looks in new files, and how it reads their labels."""
 
@@ -250,14 +256,17 @@ class Record(Part):
 
 
 class Model(Part):
-    """The manifest's `model`. Without a calibration, the learner decides by its own rule."""
+    """The components of a file, each under its `type`.
+
+    Without a calibration, the learner decides by its own rule.
+    """
 
     hierarchy: Hierarchy
     labels: Labels
     featurizer: Source | Projection
-    linear: Linear
-    stored_rows: StoredRows | None
-    calibration: Calibration | None
-    min_confidence: Annotated[float, Meta(ge=0, le=1)]
+    learner: Learner
+    decision: Decision
     columns: Columns
     record: Record
+    stored_rows: StoredRows | None = None
+    calibration: Calibration | None = None

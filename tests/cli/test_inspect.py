@@ -83,6 +83,7 @@ def test_rows_without_any_label(command, write):
     assert "Rows without a label: 2" in command("inspect", "a.csv").out
 
 
+@pytest.mark.slow
 def test_memory_does_not_go_with_rows_times_nodes(command, write):
     rows = 3000
     write("tree.tsv", "".join(f"top{node % 50}\tn{node}\n" for node in range(4 * rows)))

@@ -75,6 +75,7 @@ def test_no_child_is_above_any_parent_even_for_wild_scores(few_steps):
     assert (found[:, tree.edges.parents] >= found[:, tree.edges.children]).all()
 
 
+@pytest.mark.slow
 def test_64_bit_mode_changes_neither_types_nor_values(few_steps):
     rng = np.random.default_rng(0)
     tree = random_dag(rng, 10)

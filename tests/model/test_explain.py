@@ -21,7 +21,7 @@ TEXTS, LABELS = texts_and_labels(95)
         slow({"learner": "hm3"}),
         slow({"learner": "crf"}),
         slow({"learner": "multihieron_batch"}),
-        {"learner": "flat_svm", "kernel": "rbf"},
+        slow({"learner": "flat_svm", "kernel": "rbf"}),
     ],
     ids=str,
 )

@@ -20,6 +20,7 @@ def test_no_number_or_length_of_texts_compiles_again(optimize):
     assert all(rows[:1] == first and rows == found[-1][: len(rows)] for rows in found)
 
 
+@pytest.mark.slow
 def test_pruned_labels_and_their_scores_are_those_of_all_scores():
     data = hierjax.datasets.synthetic(rows=120, nodes=300, depth=4, features=60, words=9, dag=0.05)
     x, tree = data.train_inputs, data.hierarchy

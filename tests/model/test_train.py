@@ -115,6 +115,7 @@ def test_a_matrix_is_learnt_with_a_constant_feature(form):
     assert model.evaluate(x, y)["micro_f1"] == pytest.approx(expected_f1)
 
 
+@pytest.mark.slow
 def test_the_same_seed_gives_the_same_file(tmp_path):
     files = []
     for seed in (0, 0, 1):

@@ -48,7 +48,7 @@ def all_but_last(array):
 # the old array, replaces the field's tensor.
 RULES = [
     ("table", "hierarchy", GONE, "missing required field `hierarchy`"),
-    ("table", "linear.extra", 1, r"unknown field `extra` - at `\$.linear`"),
+    ("table", "learner.extra", 1, r"unknown field `extra` - at `\$.learner`"),
     ("table", "hierarchy.ids", "nowhere", r"no tensor 'nowhere' - at `\$.hierarchy.ids`"),
     ("table", "hierarchy.ids", packed([1, 1, 2, 3, 4]), "ids must be some, and distinct"),
     ("table", "hierarchy.ids", packed([None] * 5), "ids must be JSON of the right kind"),
@@ -84,25 +84,30 @@ RULES = [
     ("table", "featurizer.mean", np.ones(5, "f"), r"mean must be float64 \[5\], not float32"),
     ("table", "featurizer.scale", first_is(np.inf), "scale must hold only finite numbers"),
     ("text-analysis-projection", "featurizer.basis", all_but_last, r"be float32 \[196, n\]"),
-    ("matrix-hrls", "linear.learner", "newer", "needs the learner 'newer'.*upgrade"),
-    ("matrix-hrls", "linear.settings.c", -1, "c must be positive"),
-    ("matrix-hrls", "linear.settings.c", float("nan"), "at .*linear.settings"),
-    ("matrix-hrls", "linear.settings.c", 10**400, "too large"),
-    ("matrix-hrls", "linear.settings.rate", 1, "unexpected keyword argument 'rate'"),
-    ("matrix-hrls", "linear.settings.candidates", 1, "no place for the setting 'candidates'"),
-    ("matrix-hrls", "linear.learner", "hieron", "hieron needs a threshold from 0 to 1"),
-    ("matrix-hrls", "linear.weights", first_is(np.nan), "weights must hold only finite numbers"),
-    ("matrix-hrls", "linear.weights", np.ones((4, 5)), r"float32 \[4, 5\], not float64 \[4, 5\]"),
-    ("matrix-hrls", "linear.bias", 0, "at .*linear.bias"),
-    ("table", "linear.survey.positives", GONE, "survey of hsvm must have 'negatives', 'positives'"),
-    ("table", "linear.survey.positives", np.full(5, 2, "B").view(bool), "hold only 0 and 1"),
-    ("text-auto", "linear.term_weights.columns", first_is(27), "only numbers from 0 to 26"),
-    ("text-auto", "linear.term_weights.factors", all_but_last, r"factors must be float32 \[26\]"),
-    ("text-kernel", "linear.kernel.name", "sigmoid", "Invalid enum value 'sigmoid'"),
-    ("text-kernel", "linear.kernel.name", "precomputed", "has rows unless it is precomputed"),
-    ("text-kernel", "linear.kernel.arguments.gamma", -1, "gamma must be positive"),
-    ("text-kernel", "linear.kernel.rows.columns", first_is(26), "only numbers from 0 to 25"),
-    ("text-kernel", "linear.kernel.rows.starts", all_but_last, "must rise from 0 to the end"),
+    ("matrix-hrls", "learner.name", "newer", "needs the learner 'newer'.*upgrade"),
+    ("matrix-hrls", "learner.arguments.c", -1, "c must be positive"),
+    ("matrix-hrls", "learner.arguments.c", float("nan"), "at .*learner.arguments"),
+    ("matrix-hrls", "learner.arguments.c", 10**400, "too large"),
+    ("matrix-hrls", "learner.arguments.rate", 1, "unexpected keyword argument 'rate'"),
+    ("matrix-hrls", "learner.arguments.candidates", 1, "no place for the setting 'candidates'"),
+    ("matrix-hrls", "learner.name", "hieron", "hieron needs a threshold from 0 to 1"),
+    ("matrix-hrls", "learner.weights", first_is(np.nan), "weights must hold only finite numbers"),
+    ("matrix-hrls", "learner.weights", np.ones((4, 5)), r"float32 \[4, 5\], not float64 \[4, 5\]"),
+    ("matrix-hrls", "learner.bias", 0, "at .*learner.bias"),
+    (
+        "table",
+        "learner.survey.positives",
+        GONE,
+        "survey of hsvm must have 'negatives', 'positives'",
+    ),
+    ("table", "learner.survey.positives", np.full(5, 2, "B").view(bool), "hold only 0 and 1"),
+    ("text-auto", "learner.term_weights.columns", first_is(27), "only numbers from 0 to 26"),
+    ("text-auto", "learner.term_weights.factors", all_but_last, r"factors must be float32 \[26\]"),
+    ("text-kernel", "learner.kernel.name", "sigmoid", "Invalid enum value 'sigmoid'"),
+    ("text-kernel", "learner.kernel.name", "precomputed", "has rows unless it is precomputed"),
+    ("text-kernel", "learner.kernel.arguments.gamma", -1, "gamma must be positive"),
+    ("text-kernel", "learner.kernel.rows.columns", first_is(26), "only numbers from 0 to 25"),
+    ("text-kernel", "learner.kernel.rows.starts", all_but_last, "must rise from 0 to the end"),
     ("dense-auto", "stored_rows.kernel", "linear", "Invalid enum value 'linear'"),
     ("dense-auto", "stored_rows.penalty", -1, ">= 0.0 - at .*penalty"),
     ("dense-auto", "stored_rows.rows.values", np.ones((0, 6), "f"), "values must not be empty"),
@@ -110,9 +115,9 @@ RULES = [
     ("dense-auto", "stored_rows.weights", first_is(0), "weights must be positive"),
     ("dense-auto", "stored_rows.coefficients", np.transpose, r"must be float32 \[24, 5\]"),
     ("dense-auto", "stored_rows.squared_lengths", all_but_last, r"must be float32 \[5\]"),
-    ("dense-auto", "calibration", None, "stored rows need a calibration"),
+    ("dense-auto", "calibration", GONE, "stored rows need a calibration"),
     ("dense-auto", "record.budget", None, "stored rows need a calibration, a budget"),
-    ("dense-auto", "stored_rows", None, "the calibration's inputs must be 'learner'$"),
+    ("dense-auto", "stored_rows", GONE, "the calibration's inputs must be 'learner'$"),
     ("dense-auto", "calibration.centre", all_but_last, r"centre must be float32 \[5\]"),
     ("dense-auto", "calibration.spread", first_is(0), "spread must not be 0"),
     ("dense-auto", "calibration.counts", first_is(-1), "counts must not be negative"),
@@ -121,8 +126,8 @@ RULES = [
     ("dense-auto", "calibration.rules.exact", GONE, "must have rules for 'micro'"),
     ("dense-auto", "calibration.rules.micro.obliged", all_but_last, r"must be bool \[5\]"),
     ("dense-auto", "calibration.objective", "best", "objective must be one of"),
-    ("dense-auto", "min_confidence", 2, "<= 1.0 - at .*min_confidence"),
-    ("table", "min_confidence", 0.5, "min_confidence needs a calibrated model"),
+    ("dense-auto", "decision.min_confidence", 2, "<= 1.0 - at .*min_confidence"),
+    ("table", "decision.min_confidence", 0.5, "min_confidence needs a calibrated model"),
     ("table", "columns.text", "text", "Expected `array`, got `str`"),
     ("table", "record.rows", 0, ">= 1 - at .*record.rows"),
     ("table", "record.seed", 2**32, "at .*record.seed"),
@@ -135,14 +140,20 @@ RULES = [
 )
 def test_each_rule_of_the_schema(name, path, change, message, write):
     manifest, tensors = content_of(f"v2-{name}")
-    *parents, key = path.split(".")
-    part = functools.reduce(operator.getitem, parents, manifest["model"])
-    if change is GONE:
-        del part[key]
+    kind, _, inner = path.partition(".")
+    [component] = [each for each in manifest["components"] if each["type"] == kind]
+    *parents, key = inner.split(".")
+    if not inner:
+        manifest["components"].remove(component)
     elif callable(change) or isinstance(change, np.ndarray):
         tensors[path] = change(tensors[path]) if callable(change) else change
     else:
+        own = component["tensors"]
+        component["tensors"] = {at: own[at] for at in own if not at.startswith(inner)}
+        part = functools.reduce(operator.getitem, parents, component["settings"])
         part[key] = change
+        if change is GONE:
+            del part[key]
     with pytest.raises(HierjaxError, match=f"^m.hjx: the model file is not valid: .*{message}"):
         hierjax.load(write("m.hjx", with_right_checksum(manifest, tensors)))
 
@@ -152,7 +163,6 @@ def test_each_rule_of_the_schema(name, path, change, message, write):
     [
         (lambda parts: parts[1:], "it lacks 'hierarchy'"),
         (lambda parts: [*parts, parts[0]], "'hierarchy' twice"),
-        (lambda parts: [parts[0] | {"version": 2}, *parts[1:]], "an unknown version"),
         (lambda parts: [*parts, parts[0] | {"type": "x"}], "no use for its component 'x'"),
         (lambda parts: [part for part in parts if part["type"] != "tfidf"], "it has no features"),
         (lambda parts: [parts[0] | {"settings": {"x": 1}}, *parts[1:]], "unknown field `x`"),

@@ -59,7 +59,7 @@ def test_format_2_is_written_as_it_first_was(name, tmp_path):
 def test_the_files_of_format_2_have_every_key_and_tag_of_the_schema():
     """So renaming any of them fails the test above."""
     text = b"".join(path.read_bytes() for path in MODELS.glob("v2-*.hjx")).decode(errors="replace")
-    used = {*re.findall(r'\\"(\w+)\\"', text)}
+    used = {*re.findall(r'(?<=[".])(\w+)(?=\\"|\.)', text)}
     parts = [each for each in vars(schema).values() if isinstance(each, msgspec.StructMeta)]
     assert len(parts) > 20
     for part in parts:
@@ -98,12 +98,19 @@ def test_a_file_can_be_read_from_its_specification_alone():
     )
     assert checksum == f"sha256:{hashlib.sha256(content).hexdigest()}"
 
-    linear, words = manifest["model"]["linear"], manifest["model"]["featurizer"]["words"]
-    weights, word = tensors[linear["weights"]], json.loads(bytes(tensors[words]))[3]
-    learnt = tensors[linear["survey"]["positives"]] & tensors[linear["survey"]["negatives"]]
-    top = learnt & (tensors[manifest["model"]["hierarchy"]["parents"]] < 0)
+    found = {component["type"]: component for component in manifest["components"]}
+
+    def tensor(kind, path):
+        return tensors[found[kind]["tensors"][path]]
+
+    weights, word = (
+        tensor("learner", "weights"),
+        json.loads(bytes(tensor("featurizer", "words")))[3],
+    )
+    learnt = tensor("learner", "survey.positives") & tensor("learner", "survey.negatives")
+    top = learnt & (tensor("hierarchy", "parents") < 0)
     assert top.any()
-    expected = weights[3] + weights[-1] * linear["bias"]
+    expected = weights[3] + weights[-1] * found["learner"]["settings"]["bias"]
     np.testing.assert_allclose(hierjax.load(path).scores([word])[0, top], expected[top], atol=1e-6)
 
 

@@ -42,6 +42,7 @@ def test_it_says_what_it_tried_and_takes_the_best(model):
     assert chosen["average_precision"] == max(trial["average_precision"] for trial in learners)
 
 
+@pytest.mark.slow
 def test_the_seed_fixes_the_model_and_the_objective_only_picks_a_rule(model):
     again = hierjax.train(*TRAINING, optimize="macro")
     np.testing.assert_array_equal(again.probabilities(TEST[0]), model.probabilities(TEST[0]))

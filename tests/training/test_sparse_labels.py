@@ -44,6 +44,7 @@ def test_a_dataset_has_dense_labels_when_asked():
     assert (fewer.sparse_test_y.shape, len(fewer.test_y)) == ((3, 15), 3)
 
 
+@pytest.mark.slow
 def test_nothing_is_dense_on_the_way_to_a_named_learner(monkeypatch):
     class Reached(Exception):
         pass

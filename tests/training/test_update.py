@@ -14,7 +14,7 @@ NEW = ["gas hisses from the meter", "a hiss and a smell of gas"], ["Gas: Leak", 
 
 
 @pytest.mark.parametrize(
-    "learner", ["auto", "hsvm", *map(slow, ["flat_svm", "crf", "hm3", "multihieron"])]
+    "learner", ["hsvm", *map(slow, ["auto", "flat_svm", "crf", "hm3", "multihieron"])]
 )
 def test_new_words_and_labels_are_learnt_and_old_ones_kept(learner, tmp_path):
     settings = {"threshold": 0} if learner == "multihieron" else {}
