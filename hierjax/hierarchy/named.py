@@ -191,10 +191,15 @@ def closed_rows(tree: Hierarchy, rows: Iterable[Iterable[int]]) -> scipy.sparse.
 
     It walks up from each label, so its time goes with the result's size at any depth.
     """
+
+    @functools.lru_cache(maxsize=1 << 12)  # Most sets of labels recur.
+    def closed(row: tuple[int, ...]) -> list[int]:
+        return sorted(tree._with_ancestors([*row]))
+
     columns: list[int] = []
     starts = [0]
     for row in rows:
-        columns += sorted(tree._with_ancestors([*row]))
+        columns += closed(tuple(row))
         starts.append(len(columns))
     index = np.int32 if len(columns) < 2**31 else np.int64
     arrays = np.ones(len(columns), bool), np.array(columns, index), np.array(starts, index)

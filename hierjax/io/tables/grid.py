@@ -117,6 +117,8 @@ class Grid:
 
 def _repeats(cells: list[str], names: Sequence[str]) -> bool:
     """Whether a row is a header again. Files that were joined bring their byte order marks."""
+    if cells and names[0] not in cells[0]:  # which spares most rows the rest
+        return False
     pairs = itertools.zip_longest(cells, names, fillvalue="")
     return all(cell.lstrip("\ufeff").strip().strip('"') == name for cell, name in pairs)
 
