@@ -1,9 +1,9 @@
 """Hierarchical multi-label classification in JAX."""
 
 import importlib
-from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
-from hierjax import datasets, decoding, hierarchy, kernels, learners, losses, metrics, text
+from hierjax import decoding, hierarchy, kernels, learners, losses, metrics
 from hierjax.engine.fit import fit
 from hierjax.engine.inputs import as_features
 from hierjax.engine.learner import Dual, Example, Learner, Update
@@ -17,10 +17,13 @@ from hierjax.learners.hm3 import hm3
 from hierjax.learners.hrls import hrls
 from hierjax.learners.multihieron import multihieron
 from hierjax.learners.svm import flat_svm, hsvm
-from hierjax.model.model import Model, load
-from hierjax.model.train import train
 from hierjax.tuning import Sweep, sweep
 from hierjax.version import __version__ as __version__
+
+if TYPE_CHECKING:
+    from hierjax import datasets, text
+    from hierjax.model.model import Model, load
+    from hierjax.model.train import train
 
 __all__ = [
     "Dual",
@@ -59,8 +62,14 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> ModuleType:
-    """`hierjax.sklearn` is imported on first use, since scikit-learn is an extra."""
-    if name != "sklearn":
-        raise AttributeError(f"module 'hierjax' has no attribute {name!r}")
-    return importlib.import_module("hierjax.sklearn")
+def __getattr__(name: str) -> Any:
+    """The host layer is imported on first use, so that `fit` needs only JAX, NumPy and SciPy."""
+    if name in ("datasets", "sklearn", "text"):
+        return importlib.import_module(f"hierjax.{name}")
+    if module := {"Model": "model", "load": "model", "train": "train"}.get(name):
+        return getattr(importlib.import_module(f"hierjax.model.{module}"), name)
+    raise AttributeError(f"module 'hierjax' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

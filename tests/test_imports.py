@@ -15,3 +15,16 @@ def test_importing_loads_nothing_heavy():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "jax" in loaded
     assert HEAVY.intersection(loaded) == set()
+
+
+def test_fit_runs_without_the_libraries_of_the_host_layer():
+    code = """
+import sys
+for name in "chardet filelock jinja2 msgspec narwhals psutil safetensors Stemmer tqdm".split():
+    sys.modules[name] = None  # which makes its import fail
+import hierjax
+tree = hierjax.Hierarchy.from_parents([-1])
+learner = hierjax.hsvm(tree)
+params = hierjax.fit(learner, [[1.0], [-1.0]], [[1], [0]]).params
+print(tree.decode(hierjax.predict(learner, params, [[2.0], [-2.0]])))"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[[0], []]\n"

@@ -60,7 +60,7 @@ def _explain_row(model: Model, row: Any, name: str | None, values: flags.FlagVal
         print_json({"row": name, "labels": explained}, indent=None)
         return
     text = " ".join(row[0].split()) if isinstance(row, list) else ""
-    text = text[:_SHOWN_CHARACTERS] + "..." * (len(text) > _SHOWN_CHARACTERS)
+    text = f"{text[:_SHOWN_CHARACTERS]}..." if len(text) > _SHOWN_CHARACTERS else text
     print(one_line(": ".join(filter(None, [name, text]))))
     for label in labels:
         print(f"  {one_line(label)} ({score[label]:.2f})\n    {_listed(found[label])}")

@@ -107,7 +107,7 @@ def _findings(facts: Facts) -> Iterator[str]:
     alike: list[str] = []
     conflicting: list[str] = []
     for group in facts["duplicates"]:
-        places = [*group["places"][:3], *["..."] * (len(group["places"]) > 3)]
+        places = group["places"] if len(group["places"]) <= 3 else [*group["places"][:3], "..."]
         (conflicting if group["conflicting"] else alike).append(" = ".join(places))
     findings = {
         f"Rare nodes, with fewer than {RARE} rows": rare,
@@ -127,5 +127,5 @@ def _findings(facts: Facts) -> Iterator[str]:
 
 
 def _rare(label: Any, name: str, rows: int) -> str:
-    """An id alone says little."""
-    return f"{label}{f', {name}' * (name not in str(label))} ({counted(rows, 'row')})"
+    title = label if name in str(label) else f"{label}, {name}"  # An id alone says little.
+    return f"{title} ({counted(rows, 'row')})"

@@ -89,7 +89,7 @@ def _dispatch(arguments: Sequence[str]) -> int:
             say(f"warning: --{flag} has no effect on {name}")
     for flag in (*SOURCE, *LABELS):
         if values[flag].present > 1:
-            advice = "; give several with commas between them" * flag.endswith("_column")
+            advice = "; give several with commas between them" if flag.endswith("_column") else ""
             say(f"warning: --{flag} is repeated, and only the last counts{advice}")
     values.format = values.format or command.FORMATS[0]
     check_choice("--format", values.format, command.FORMATS)

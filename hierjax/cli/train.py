@@ -138,12 +138,12 @@ def _summary(facts: dict[str, Any]) -> Iterator[str]:
     )
     if chosen := facts.get("chosen"):
         features = ", ".join(words for name, words in _CHOICES.items() if name in chosen)
-        parts = [features] * bool(features) + [f"{chosen['learner']} with c={chosen['c']:g}"]
+        parts = [features, f"{chosen['learner']} with c={chosen['c']:g}"]
         if "kernel" in chosen:
-            gamma = f"gamma={chosen['gamma']:g} and " * (chosen["kernel"] != "cosine")
+            gamma = "" if chosen["kernel"] == "cosine" else f"gamma={chosen['gamma']:g} and "
             parts += [f"the {chosen['kernel']} kernel with {gamma}penalty={chosen['penalty']:g}"]
         verb = "Chose" if facts["trials"] else "With too few rows to choose, used"
-        yield f"{verb} {'; '.join(parts)}."
+        yield f"{verb} {'; '.join(filter(None, parts))}."
     if figures := facts.get("held_out"):
         yield (
             f"With --optimize={facts['optimize']}, held-out training rows get a micro-F1 of "

@@ -211,7 +211,7 @@ def _check_start(job: Job, plan: Plan | None, earlier: State, average: bool, for
     if rows or earlier.weights.shape[1] != xla.padded(job.learner.width):
         raise HierjaxError(
             "start does not fit: the hierarchy must stay the same, and for a learner with a "
-            f"memory, the rows too{' and their labels' * (form == 'tiles')}"
+            f"memory, the rows too{' and their labels' if form == 'tiles' else ''}"
         )
 
 

@@ -48,7 +48,8 @@ def held_out_folds(data: Examples, seed: int, most: int = FOLDS) -> list[np.ndar
         rows = order[places[order] % FOLDS == fold]
         if len(rows) > room:  # by whole groups, but for one that is too large by itself
             rows = rows[places[rows] < max(places[rows[room]], fold + 1)] if not folds else rows[:0]
-        folds += [rows] * bool(len(rows))
+        if len(rows):
+            folds.append(rows)
         room -= len(rows)
     return folds
 

@@ -167,7 +167,9 @@ def check_auto(rows: int, features: int, nodes: int, *, is_sparse: bool, is_kern
         features = min(features, FEW_WEIGHTS // nodes)
     needs = [_weights(_Kind(), features, nodes), _state(_Kind(), rows, nodes)]
     needs.append(Need(rows * nodes, f"the labels {_of(rows, nodes)}", _NAMED))
-    needs = [need._replace(remedy=_NAMED) for need in needs] + [_kernel(rows)] * is_kernel
+    needs = [need._replace(remedy=_NAMED) for need in needs]
+    if is_kernel:
+        needs.append(_kernel(rows))
     check(f"training {AUTO}", *needs)
 
 
@@ -189,7 +191,9 @@ def _weights(
     if not xla.on_cpu():
         copies = 1  # for saving
     shape = f"{counted(features, 'feature')} by {counted(width, 'node')}"
-    cause = f"the weights of {shape}" + f", in {copies} copies" * (copies > 1)
+    cause = (
+        f"the weights of {shape}, in {copies} copies" if copies > 1 else f"the weights of {shape}"
+    )
     return Need(_FLOAT * copies * features * width, cause, remedy)
 
 
