@@ -66,10 +66,8 @@ def labelled_rows(
 
 def held_out_rows(training: Corpus, values: flags.FlagValues) -> Corpus:
     """The rows of `--test`, read as the training rows were."""
-    features, taxonomy = (
-        training.columns.features if training.kind == TABLE else (),
-        training.taxonomy,
-    )
+    taxonomy = training.taxonomy
+    features = training.columns.features if training.kind == TABLE else ()
     columns = columns_of(values).after(dataclasses.replace(training.columns, features=features))
     corpus = read_corpus(values.test, columns.within(taxonomy))
     [corpus] = _known([corpus], taxonomy, values)

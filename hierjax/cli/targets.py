@@ -135,21 +135,16 @@ def _are_predictions(file: io.BufferedReader) -> bool:
 def _is_table_of_predictions(table: Iterable[Sequence[str]]) -> bool:
     rows = iter(table)
     header = [*next(rows, [])][1:]
-    if header[:2] != ["labels", "scores"] or header[2:] not in (
-        [],
-        ["note"],
-        ["text"],
-        ["note", "text"],
-    ):
+    endings: list[list[str]] = [[], ["note"], ["text"], ["note", "text"]]
+    if header[:2] != ["labels", "scores"] or header[2:] not in endings:
         return False
     for row in rows:
         _, labels, scores, *rest = [*row, *[""] * (len(header) + 1 - len(row))]
         scores = scores.replace("'", "")  # which keeps a minus sign from starting a formula
         has_a_score_each = bool(labels) == bool(scores) and labels.count(";") == scores.count(";")
         is_our_note = "note" not in header or rest[0] in ("", "empty")
-        if not (has_a_score_each and _SCORES.fullmatch(scores) and is_our_note) or any(
-            row[len(header) + 1 :]
-        ):
+        has_more_cells = any(row[len(header) + 1 :])
+        if has_more_cells or not (has_a_score_each and _SCORES.fullmatch(scores) and is_our_note):
             return False
     return True
 

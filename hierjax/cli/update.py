@@ -22,8 +22,8 @@ FORMATS = ("text", "json")
 
 def run(files: Sequence[str], values: flags.FlagValues) -> None:
     """Of a named corpus, only the training rows are used."""
-    started, path = time.perf_counter(), values.output or model_path(values)
-    source = model_path(values)
+    started, source = time.perf_counter(), model_path(values)
+    path = values.output or source
     check_model_target(path, files)
     with locked(path, functools.partial(say_waiting, path)):  # from reading until writing
         model = load(source)

@@ -105,15 +105,20 @@ def fit_featurizer(
     elif isinstance(inputs, list) and options.encoder is not None:
         featurizer, x = _fit_embeddings(inputs, options, count_unknown)
     elif isinstance(inputs, list) or (scipy.sparse.issparse(inputs) and not options.scale):
-        counter = new_counter(isinstance(inputs, list), options, count_unknown)
-        raw = counter.add(inputs)
-        featurizer, x = counter.finish(), counter.transform(raw)
+        featurizer, x = fit_sparse(inputs, options, count_unknown)
     else:
         featurizer, x = _fit_dense(inputs, options)
     if options.features is None:
         return featurizer, x
     labels = dense(y) if options.selects_by_labels else None
     return reduce_features(featurizer, x, tree, labels, options.reduce or "gain", options.features)
+
+
+def fit_sparse(inputs: Any, options: FeatureOptions, count_unknown: bool) -> tuple[Featurizer, Any]:
+    """The featurizer of texts or sparse rows that are all in memory, and their features."""
+    counter = new_counter(isinstance(inputs, list), options, count_unknown)
+    raw = counter.add(inputs)
+    return counter.finish(), counter.transform(raw)
 
 
 def new_counter(is_text: bool, options: FeatureOptions, count_unknown: bool) -> FeatureCounter:

@@ -431,12 +431,12 @@ def _read_calibration(part: schema.Calibration, classifier: Classifier) -> Calib
         "node_hidden": _floats(own.node_hidden, (nodes, hidden)),
         "node_bias": _floats(own.node_bias, (nodes,)),
     }
-    rules = {
-        name: Rule(_floats(rule.thresholds, (nodes,)), _booleans(rule.obliged, nodes))
-        for name in OBJECTIVES
-        for rule in [part.rules[name]]
-    }
+    rules = {name: _read_rule(part.rules[name], nodes) for name in OBJECTIVES}
     return Calibration(Calibrator(centre, spread, counts, network), rules, part.objective)
+
+
+def _read_rule(part: schema.Rule, nodes: int) -> Rule:
+    return Rule(_floats(part.thresholds, (nodes,)), _booleans(part.obliged, nodes))
 
 
 # Tensors

@@ -95,12 +95,8 @@ for _path, _names in FORMAT_1_CLASSES.items():
 def _from_format_1(parts: Any) -> Classifier:
     space, steps, fitted, columns = parts.labels, parts.pipeline, parts.fitted, parts.columns
     featurizer, record = _featurizer(steps.encoder), record_of_format_1(fitted.record)
-    weights, kernel, stored, cuts = (
-        steps.emphasis,
-        steps.support,
-        parts.exemplars,
-        parts.calibration,
-    )
+    weights, kernel = steps.emphasis, steps.support
+    stored, cuts = parts.exemplars, parts.calibration
     learner_input = LearnerInput(
         steps.constant,
         weights and TermWeights(weights.columns, weights.factors),

@@ -55,7 +55,8 @@ def effects(
         batches = _without_each(classifier, x, featurizer.transform)
     else:
         x = scipy.sparse.csr_array(source.transform(row))
-        names = [_feature_names(classifier)[at] for at in x.indices]
+        all_names = _feature_names(classifier) if x.nnz else ()
+        names = [all_names[at] for at in x.indices]
         project = featurizer.project if isinstance(featurizer, Projection) else lambda same: same
         batches = _without_each(classifier, x, project)
     scores = np.concatenate([classifier.predict(batch).scores[:, nodes] for batch in batches])

@@ -28,7 +28,7 @@ from hierjax.exemplars import (
     kernel_matrix,
     leave_one_out,
 )
-from hierjax.features.fit import TERM_OPTIONS, FeatureOptions, new_counter
+from hierjax.features.fit import TERM_OPTIONS, FeatureOptions, fit_sparse
 from hierjax.hierarchy.graph import Graph
 from hierjax.metrics.ranking import pooled_precision
 from hierjax.training.config import AUTO_EPOCHS, Budget, TrainConfig
@@ -84,10 +84,8 @@ def _choose_terms(texts: list[str], y: Any, weights: np.ndarray, config: TrainCo
     sample, labels = [texts[row] for row in rows], y[rows].toarray()
 
     def merit(options: dict[str, Any]) -> float:
-        counter = new_counter(True, FeatureOptions(**given, **options), count_unknown=True)
-        counts = counter.add(sample)
-        counter.finish()
-        x, *targets = Examples(counter.transform(counts), labels, weights[rows]).merged()
+        _, terms = fit_sparse(sample, FeatureOptions(**given, **options), count_unknown=True)
+        x, *targets = Examples(terms, labels, weights[rows]).merged()
         problem, kernel = _RidgeProblem(*targets), kernel_matrix(Similarity(), x)
         return max(
             trials.judge(options | {"penalty": penalty}, *problem.outcome(kernel.copy(), penalty))

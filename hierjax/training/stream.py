@@ -44,9 +44,8 @@ class Stream:
 @contextlib.contextmanager
 def prepare_stream(stream: Stream, config: TrainConfig) -> Iterator[TrainingData]:
     """Learns the labels and the features. The rows lie on disk until the block ends."""
-    _check_streamable(
-        config
-    )  # Reading may take hours, so whatever can be refused is refused first.
+    # Reading may take hours, so whatever can be refused is refused first.
+    _check_streamable(config)
     if size := config.features.hash_features:
         nodes = len(stream.taxonomy.hierarchy) if stream.taxonomy else 1  # at the least
         memory.check_weights(size + 1, nodes, config.learner, **config.settings)

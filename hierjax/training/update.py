@@ -39,10 +39,8 @@ def update_classifier(old: Classifier, corpus: Corpus) -> Classifier:
     _check_updatable(old.linear, labels)
     check_labelled(unlabelled_rows(corpus))
     _warn_of_bare_names(old.labels.hierarchy, labels.hierarchy)
-    inputs, y = (
-        old.featurizer.check(corpus.inputs),
-        labels.encode_sparse(corpus.labels, corpus.places),
-    )
+    inputs = old.featurizer.check(corpus.inputs)
+    y = labels.encode_sparse(corpus.labels, corpus.places)
     inputs, y, weights = weighted_rows(inputs, y.toarray(), corpus.weights)
     if corpus.weights is not None:
         weights = weights / np.float32(record.mean_weight or 1)
