@@ -27,18 +27,19 @@ class Form:
         empty: y without its rows, which keeps the container, the dtypes and the column names.
         row_type: of "lists", that of a row.
         off: what stands for false, for a level below a path's end, or for no label.
+        labels: where y has positions in place of labels, the label of each: of an integer in
+            "single", or of a column in "indicator".
     """
 
     kind: str
     empty: Any
     row_type: type = list
     off: Any = 0
+    labels: Any = None
 
     @classmethod
     def of(cls, y: Any, hierarchy: Hierarchy | None) -> "Form":
         """Recognises the form."""
-        if y is None or isinstance(y, str) or not hasattr(y, "__getitem__"):
-            raise HierjaxError(f"y must hold the labels of each row; got {y!r:.60}")
         if scipy.sparse.issparse(y):
             return cls("indicator", y.tocsr()[:0].asformat(y.format))
         empty = copy.deepcopy(y.iloc[:0] if hasattr(y, "iloc") else y[:0])
@@ -52,7 +53,7 @@ class Form:
         types = [type(row) for row in y if isinstance(row, list | tuple | set | frozenset)]
         if types or any(isinstance(row, np.ndarray) for row in y):
             return cls("lists", empty, types[0] if types else np.ndarray)
-        rows = as_label_rows(y, len(y), None)
+        rows = _label_rows(y)
         if max(map(len, rows)) > 1:
             return cls("cells", empty)
         blanks = [cell for cell, row in zip(y, rows, strict=True) if not row]
@@ -60,16 +61,26 @@ class Form:
 
     def columns(self) -> list[Hashable] | None:
         """The labels that head an indicator matrix, if it has such."""
-        names = [*getattr(self.empty, "columns", ())] if self.kind == "indicator" else []
-        return None if names == [*range(len(names))] else names
+        if self.kind != "indicator":
+            return None
+        names = [*getattr(self.empty, "columns", ())]
+        return self.labels if names == [*range(len(names))] else names
+
+    def named(self, y: Any) -> Any:
+        """y with labels in place of any integers that stand for them."""
+        if self.kind != "single" or self.labels is None or np.asarray(y).dtype.kind not in "iu":
+            return y
+        if np.min(y) < 0 or np.max(y) >= len(self.labels):
+            raise HierjaxError(f"y must lie between 0 and {len(self.labels) - 1}, as in fit")
+        return self.labels[np.asarray(y)]
 
     def read(self, y: Any, hierarchy: Hierarchy | None) -> Rows:
         """Each row's labels."""
         if self.kind == "levels":
             return [_path(row, number) for number, row in enumerate(np.asarray(y, object))]
         if self.kind != "indicator":
-            return as_label_rows(y, len(y), None)
-        if (names := self.columns()) and hasattr(y, "columns"):
+            return _label_rows(self.named(y))
+        if (names := self.columns()) and self.labels is None and hasattr(y, "columns"):
             if {*y.columns} != {*names}:
                 odd = listing(sorted({*y.columns} ^ {*names}, key=str))
                 raise HierjaxError(
@@ -93,9 +104,21 @@ class Form:
             for row, path in zip(values, on, strict=True):
                 names = _names_from_the_top(space.hierarchy, path)[: len(row)]
                 row[: len(names)] = names
+        elif self.labels is not None:
+            values = self._positions(space, space.decode(on))
         else:
             values = [*map(self._row, space.decode(on))]
         return self._contained(values, like.index if hasattr(like, "iloc") else None)
+
+    def _positions(self, space: LabelSpace, rows: Rows) -> list[int]:
+        known = [*enumerate(self.labels.tolist())][::-1]
+        positions = {space.spellings[node]: at for at, each in known for node in space.find(each)}
+        if others := {label for (label,) in rows} - positions.keys():
+            raise HierjaxError(
+                f"min_confidence gives {listing(sorted(others, key=str))}, which scikit-learn has "
+                "no number for, since no row had it; leave min_confidence out"
+            )
+        return [positions[label] for (label,) in rows]
 
     def _row(self, labels: list[Any]) -> Any:
         if self.kind == "lists":
@@ -124,10 +147,19 @@ class Form:
 
 def as_column(y: Any) -> Any:
     """The one column of a table that has no other, unless it is an indicator. Else y."""
+    if y is None or isinstance(y, str) or not hasattr(y, "__getitem__"):
+        raise HierjaxError(f"y must hold the labels of each row; got {y!r:.60}")
     if getattr(y, "shape", ())[1:] != (1,) or scipy.sparse.issparse(y):
         return y
     column = y.iloc[:, 0] if hasattr(y, "iloc") else y[:, 0]
     return y if {*column} <= {0, 1} else column
+
+
+def _label_rows(y: Any) -> Rows:
+    """False and True are the labels 0 and 1."""
+    if all(isinstance(cell, bool | np.bool_) for cell in y):
+        y = [*map(int, y)]
+    return as_label_rows(y, len(y), None)
 
 
 def _is_polars(y: Any) -> bool:

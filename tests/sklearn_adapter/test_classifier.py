@@ -91,5 +91,8 @@ def test_mistakes_are_named():
         scorer("f1_macro")
     with pytest.raises(hierjax.HierjaxError, match="y must hold the labels"):
         hierjax.sklearn.HierarchicalClassifier().fit(TEXTS, None)
-    with pytest.raises(hierjax.HierjaxError, match="needs a calibrated model"):
+    with pytest.raises(hierjax.HierjaxError, match="unlabelled must be one of"):
+        HierarchicalClassifier(unlabelled="drop").fit(TEXTS, LABELS)
+    with pytest.raises(AttributeError) as raised:
         HierarchicalClassifier(learner="hsvm", optimize=None).fit(TEXTS, LABELS).predict_proba([""])
+    assert "needs a calibrated model" in str(raised.value.__cause__)

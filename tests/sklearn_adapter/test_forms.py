@@ -21,9 +21,10 @@ NUMBERED = Hierarchy.from_parents(TREE.parents, ids=range(10, 16))
 NUMBERS = [10 + TREE.index(path) for path in PATHS]
 
 
-def fitted(y, hierarchy=None, texts=TEXTS):
+def fitted(y, hierarchy=None, texts=TEXTS, **settings):
     """One that reproduces its training rows."""
-    return HierarchicalClassifier(hierarchy, learner="hsvm", c=100, optimize=None).fit(texts, y)
+    classifier = HierarchicalClassifier(hierarchy, learner="hsvm", c=100, optimize=None, **settings)
+    return classifier.fit(texts, y)
 
 
 @pytest.mark.parametrize(
@@ -52,6 +53,7 @@ def test_python_containers_come_back_equal(y, hierarchy):
     [
         (np.array(PATHS), None),
         (np.array(CELLS, object), None),
+        (np.arange(8) < 4, None),
         (np.fromiter(LABELS, object), None),
         (np.array(NUMBERS, np.int16), NUMBERED),
         (np.array(LEVELS), None),
@@ -113,7 +115,8 @@ def test_pandas_comes_back_equal_under_the_index_of_the_inputs(y):
 def test_integers_with_gaps_come_back_with_gaps(dtype):
     y = pd.Series([*NUMBERS[:-2], None, None], dtype=dtype)
     with pytest.warns(HierjaxWarning, match="2 rows without a label"):
-        pd.testing.assert_series_equal(fitted(y).predict(TEXTS), y)
+        classifier = fitted(y, unlabelled="no_class")
+    pd.testing.assert_series_equal(classifier.predict(TEXTS), y)
 
 
 def test_a_table_of_one_column_is_that_column():
@@ -123,7 +126,7 @@ def test_a_table_of_one_column_is_that_column():
 
 def test_cross_validated_probabilities_have_the_sorted_classes_as_columns():
     y = np.arange(48) % 12
-    classifier = HierarchicalClassifier(learner="crf", optimize=None)
+    classifier = HierarchicalClassifier(classes=y, learner="crf", optimize=None)
     found = cross_val_predict(classifier, np.eye(12)[y], y, cv=2, method="predict_proba")
     np.testing.assert_array_equal(found.argmax(axis=1), y)
 
