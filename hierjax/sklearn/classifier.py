@@ -128,14 +128,11 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):
             if sizes and {*map(len, rows)} - sizes:
                 self._form, self._is_multiclass = Form.of(y, self.model_.hierarchy), False
             self._add_ends(rows, sample_weight)
-            is_column = self._is_multiclass and Form.of(y, self.model_.hierarchy).kind == "single"
-            self._set_classes(
-                self.classes_, y if is_column else [label for row in rows for label in row]
-            )
+            self._set_classes(self.classes_, self._single_values(y))
         else:
             self.fit(X, y, sample_weight)
         if classes is not None:
-            self._set_classes(self.classes_, [each for each in classes if not is_blank(each)])
+            self._set_classes(self.classes_, self._single_values(classes))
         return self
 
     def predict(self, X: Any) -> Any:
@@ -262,9 +259,16 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):
         """Notes the nodes at which the paths of these rows end, but for rows of weight 0."""
         if self._form.kind in _ONE_PATH:
             used = range(len(rows)) if weights is None else np.flatnonzero(np.asarray(weights))
-            labels = {label for at in used for label in rows[at]}
+            labels = {label for at in used for label in rows[int(at)]}
             ends = np.fromiter(map(self._space.column_by_any_name, labels), int)
             self._ends = np.union1d(self._ends, ends)
+
+    def _single_values(self, y: Any) -> list[Any]:
+        """The values of y that are one label each, if the classes are such values."""
+        if not self._is_multiclass:
+            return []
+        pairs = zip(y, self._rows(y), strict=True)
+        return [value if np.isscalar(value) else row[0] for value, row in pairs if len(row) == 1]
 
     def _set_classes(self, *values: Any) -> None:
         """Sets `classes_`, and the node of each. That is -1 for a class that was not trained.

@@ -274,7 +274,7 @@ def test_a_learning_curve_of_the_log_loss(incremental):
 
 @pytest.mark.slow
 def test_partial_fit_keeps_a_column_for_a_class_that_is_yet_to_come():
-    classifier = crf().partial_fit(X[KINDS > 0], PATHS[KINDS > 0], classes=LEAVES)
+    classifier = crf().partial_fit(X[KINDS > 0], PATHS[KINDS > 0], [*LEAVES, "", "A; B"])
     assert classifier.classes_.tolist() == sorted(LEAVES)
     assert not classifier.predict_proba(X)[:, -1].any()
     assert classifier.partial_fit(X, PATHS).predict_proba(X)[:, -1].all()
