@@ -187,6 +187,8 @@ def _is_indicator(y: Any, hierarchy: Hierarchy | None) -> bool:
     if getattr(y, "ndim", 1) == 2:
         kinds = [dtype.kind for dtype in y.dtypes] if hasattr(y, "dtypes") else y.dtype.kind
         return {*kinds} <= {*"biuf"}
+    if isinstance(y, list):
+        y = [row.tolist() if isinstance(row, np.ndarray) else row for row in y]
     return is_indicator_list([*y], hierarchy)
 
 

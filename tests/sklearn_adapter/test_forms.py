@@ -119,6 +119,10 @@ def test_integers_with_gaps_come_back_with_gaps(dtype):
     pd.testing.assert_series_equal(classifier.predict(TEXTS), y)
 
 
+def test_a_list_of_indicator_arrays_is_a_matrix():
+    assert fitted([*MATRIX.astype(int)]).predict(TEXTS) == MATRIX.astype(int).tolist()
+
+
 def test_a_table_of_one_column_is_that_column():
     assert fitted(np.array(NUMBERS)[:, None]).predict(TEXTS).tolist() == NUMBERS
     assert fitted(pd.DataFrame({"label": PATHS})).predict(TEXTS).tolist() == PATHS
