@@ -5,14 +5,17 @@ from collections.abc import Callable
 from pathlib import Path
 
 from hierjax.datasets.asrs import load_asrs
+from hierjax.datasets.clinc import load_clinc
 from hierjax.datasets.clus import load_clus
 from hierjax.datasets.dataset import Dataset, as_dataset
 from hierjax.datasets.folders import data_folder
 from hierjax.datasets.generator import load_synthetic
 from hierjax.datasets.hpo import load_hpo
 from hierjax.datasets.mesh import load_mesh
+from hierjax.datasets.mwpd import load_mwpd
 from hierjax.datasets.patents import load_patents, load_wipo
 from hierjax.datasets.rcv1 import load_ccat, load_rcv1
+from hierjax.datasets.tram import load_tram
 from hierjax.errors import HierjaxError, listing, suggestion
 from hierjax.io.corpus import Corpus
 from hierjax.io.files import PathLike
@@ -27,6 +30,9 @@ _LOADERS: dict[str, Callable[[Path], tuple[Corpus, Taxonomy | None]]] = {
     "patents": functools.partial(load_patents, groups=False),
     "patents_groups": functools.partial(load_patents, groups=True),
     "mesh": load_mesh,
+    "clinc": lambda root: (load_clinc(root), None),
+    "mwpd": lambda root: (load_mwpd(root), None),
+    "tram": load_tram,
 }
 
 DATASETS = (*_LOADERS, "clus/NAME", "synthetic", "tfds:NAME")

@@ -1,12 +1,20 @@
-"""Finding the files that a user has to download, and reading the side tables among them."""
+"""Finding the files that a user has to download, and reading them."""
 
+import dataclasses
+import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from hierjax.errors import HierjaxError, listing
+from hierjax.io.columns import Columns
+from hierjax.io.corpus import Corpus, concatenate
 from hierjax.io.files import PathLike, Text, read_text
 from hierjax.io.frame import fold
+from hierjax.io.read import read_corpus
 from hierjax.io.tables.delimited import delimited_grid
 
 _COMPRESSED = ("", ".gz", ".bz2", ".xz", ".zip")
@@ -36,6 +44,25 @@ def missing(problem: str, advice: str, folder: Path) -> HierjaxError:
         f"{problem}. {advice}. The place for it is {folder}, compressed or not; "
         "or name another data folder with --data_dir"
     )
+
+
+def read_split(folder: Path, suffix: str, columns: Columns, advice: str) -> Corpus:
+    """The rows of a folder's files `train` and `test`, with those of the second marked."""
+    paths = [require(folder / f"{side}.{suffix}", advice) for side in ("train", "test")]
+    train, test = (read_corpus([path], columns) for path in paths)
+    is_test = np.repeat([False, True], [len(train), len(test)])
+    return dataclasses.replace(concatenate([train, test]), test=is_test)
+
+
+def read_object(path: str, content: str) -> dict[str, Any]:
+    """The one JSON object of a file. `content` says what it should hold."""
+    try:
+        found = json.loads(read_text(path))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise HierjaxError(f"{path}: not valid JSON: {error}") from None
+    if not isinstance(found, dict) or not found:
+        raise HierjaxError(f"{path}: expected one JSON object, {content}")
+    return found
 
 
 def read_columns(path: str, names: Sequence[str]) -> list[tuple[str, list[str]]]:

@@ -1,17 +1,15 @@
 """PubMedQA's abstracts, with their Medical Subject Headings."""
 
 import collections
-import json
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hierjax.datasets.folders import read_columns, require
+from hierjax.datasets.folders import read_columns, read_object, require
 from hierjax.errors import HierjaxError
 from hierjax.hierarchy.named import Hierarchy
 from hierjax.io.corpus import Corpus
-from hierjax.io.files import read_text
 from hierjax.io.taxonomies.lines import Edge
 from hierjax.io.taxonomies.table import nodes_down_to
 from hierjax.labels.space import Taxonomy
@@ -26,7 +24,7 @@ def load_mesh(root: Path) -> tuple[Corpus, Taxonomy]:
     """The text is the question, the abstract and its conclusion. Every fourth row is a test row."""
     path = require(root / "mesh" / "ori_pqal.json", _ARTICLES_ADVICE)
     numbers = require(root / "mesh" / "mesh_tree_numbers.tsv", _NUMBERS_ADVICE)
-    articles = _articles(path)
+    articles = read_object(path, "from PubMed ids to articles")
     places = [f"{path}, article {number}" for number in articles]
     texts, labels = zip(*map(_row, articles.values(), places), strict=True)
     return Corpus(
@@ -37,16 +35,6 @@ def load_mesh(root: Path) -> tuple[Corpus, Taxonomy]:
         sources=[f"{path}: PubMed abstracts with their MeSH headings"],
         test=np.arange(len(places)) % 4 == 0,
     ), Taxonomy(_graph({heading for row in labels for heading in row}, numbers))
-
-
-def _articles(path: str) -> dict[str, Any]:
-    try:
-        articles = json.loads(read_text(path))
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise HierjaxError(f"{path}: not valid JSON: {error}") from None
-    if not isinstance(articles, dict) or not articles:
-        raise HierjaxError(f"{path}: expected one JSON object, from PubMed ids to articles")
-    return articles
 
 
 def _row(article: Any, place: str) -> tuple[str, list[str]]:

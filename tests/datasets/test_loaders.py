@@ -53,6 +53,9 @@ def test_tfds_is_imported_only_on_demand_and_its_absence_is_explained():
         ("wipo", "WIPO-alpha", "wipo/section-d-train.csv"),
         ("patents", "pygrams", "patents/uspto-10000.jsonl"),
         ("mesh", "pubmedqa", "mesh/ori_pqal.json"),
+        ("clinc", "oos-eval", "clinc/data_full.json"),
+        ("mwpd", "ir-ischool-uos/mwpd", "mwpd/train.jsonl"),
+        ("tram", "mitre-ttp-mapping", "tram/train.tsv"),
         ("clus/eisen_FUN", "C-HMCNN", "clus"),
     ],
 )
@@ -181,6 +184,50 @@ def test_mesh(tmp_path):
     put(tmp_path / "mesh/ori_pqal.json", json.dumps({"9": text}))
     with pytest.raises(HierjaxError, match="article 9: needs"):
         load("mesh", data_dir=tmp_path)
+
+
+def test_clinc(tmp_path):
+    put(tmp_path / "clinc/domains.json", '{"small_talk": ["tell_joke"], "home": ["lights"]}')
+    splits = {
+        "oos_train": [["why", "oos"]],
+        "val": [["dim them", "lights"]],
+        "test": [["amuse me", "tell_joke"]],
+        "train": [["lamps on", "lights"], ["a joke", "tell_joke"]],
+    }
+    put(tmp_path / "clinc/data_full.json", json.dumps(splits))
+    data = load("clinc", data_dir=tmp_path)
+    assert (data.train_inputs, data.test_inputs) == (["lamps on", "a joke"], ["amuse me"])
+    assert nodes_of(data.hierarchy, data.test_y) == [{"small talk", "small talk: tell joke"}]
+    for rows, message in [
+        ([["why", "oos"]], "test, item 1: .*domains.json has no intent 'oos'"),
+        (["why"], "test, item 1: expected a text and its intent"),
+        (None, "no list of rows under 'test'"),
+    ]:
+        put(tmp_path / "clinc/data_full.json", json.dumps(splits | {"test": rows}))
+        with pytest.raises(HierjaxError, match=message):
+            load("clinc", data_dir=tmp_path)
+
+
+def test_mwpd(tmp_path):
+    offer = {"ID": "1", "Name": "Bowl", "Description": "Steel", "CategoryText": "Dogs", "URL": "u"}
+    offer |= {"lvl1": "10_Pets/Food", "lvl2": "11_Pets/Food", "lvl3": "12_Bowls, Cups"}
+    put(tmp_path / "mwpd/train.jsonl", json.dumps(offer))
+    put(tmp_path / "mwpd/test.jsonl", json.dumps(offer | {"Name": "Rope", "lvl3": "13_Toys"}))
+    data = load("mwpd", data_dir=tmp_path)
+    assert (data.train_inputs, data.test_inputs) == (["Bowl\nSteel\nDogs"], ["Rope\nSteel\nDogs"])
+    assert data.hierarchy.names == ("Pets/Food", "Pets/Food", "Bowls, Cups", "Toys")
+    assert data.hierarchy.decode(data.test_y) == [["Pets/Food: Pets/Food: Toys"]]
+
+
+def test_tram(tmp_path):
+    put(tmp_path / "tram/train.tsv", "text1\tlabels\nit hides\t['T1027', 'T1027']")
+    put(tmp_path / "tram/test.tsv", "text1\tlabels\nit injects\t['T1055.011', 'T1027']")
+    data = load("tram", data_dir=tmp_path)
+    assert (data.train_inputs, data.hierarchy.parents.tolist()) == (["it hides"], [-1, -1, 1])
+    assert nodes_of(data.hierarchy, data.test_y) == [{"T1027", "T1055", "T1055.011"}]
+    put(tmp_path / "tram/test.tsv", "text1\tlabels\nit injects\t['S0002']")
+    with pytest.raises(HierjaxError, match="line 2: 'S0002' is not a technique"):
+        load("tram", data_dir=tmp_path)
 
 
 ARFF = "@attribute x real\n@attribute s {w,c}\n@attribute class hierarchical a,a/b,c\n@data\n"

@@ -29,6 +29,9 @@ def test_hpo():
         ("patents", 7_151, 2_384, 706),
         ("patents_groups", 7_151, 2_384, 4_772),
         ("mesh", 750, 250, 5_272 + 46),  # with and without a tree number
+        ("clinc", 15_000, 4_500, 10 + 150),
+        ("mwpd", 10_012, 3_107, 37 + 76 + 284),
+        ("tram", 3_468, 725, 213),
         ("clus/Diatoms", 2_065, 1_054, 398),
         ("clus/Enron_corr", 988, 660, 56),
         ("clus/ImCLEF07A", 10_000, 1_006, 96),
