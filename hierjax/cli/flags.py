@@ -25,7 +25,7 @@ SOURCE = (
     "encoding",
     "decimal",
 )
-LABEL_CELLS = ("label_column", "label_separator", "label_form", "skip_unknown_labels")
+LABEL_CELLS = ("label_column", "label_separator", "label_form", "unlabelled", "skip_unknown_labels")
 LABELS = (*LABEL_CELLS, "hierarchy", "hierarchy_format", "path_separator", "codes")
 DECISION = ("optimize", "min_confidence")
 SETTINGS = (
@@ -68,6 +68,7 @@ def define_flags() -> flags.FlagValues:
         (text, "decimal", None, "The decimal mark of a table's numbers: point or comma."),
         (text, "label_separator", None, "What stands between a cell's labels; by default ';'."),
         (text, "label_form", None, "What several label columns are: levels, indicators or labels."),
+        (text, "unlabelled", None, "Rows with blank labels: skip, or no_class. A model remembers."),
         (text, "hierarchy", None, "A taxonomy file; by default the labels are paths."),
         (text, "hierarchy_format", None, f"Where that is ambiguous: {', '.join(FORMS)}."),
         (flags.DEFINE_bool, "skip_unknown_labels", False, "Leave out those that a taxonomy lacks."),

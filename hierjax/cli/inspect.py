@@ -8,7 +8,7 @@ from absl import flags
 
 from hierjax.cli.flags import LABELS, SOURCE
 from hierjax.cli.output import print_json, table
-from hierjax.cli.sources import labelled_rows, separator_of
+from hierjax.cli.sources import all_rows, separator_of
 from hierjax.errors import counted, listing, one_line, shortened
 from hierjax.io.columns import NoColumnError
 from hierjax.io.corpus import Corpus
@@ -41,7 +41,7 @@ def _read(files: Sequence[str], values: flags.FlagValues) -> tuple[Corpus, Label
     if values.hierarchy and not files and not values.dataset:
         return _taxonomy_alone(values.hierarchy, values)
     try:
-        corpus = labelled_rows(files, values)
+        corpus = all_rows(files, values)
     except TaxonomyAsCorpusError:
         if len(files) > 1:
             raise
@@ -62,9 +62,12 @@ def _taxonomy_alone(path: str, values: flags.FlagValues) -> tuple[Corpus, LabelS
 
 
 def _totals(facts: Facts) -> Iterator[str]:
+    blank, no_class = facts["rows_with_blank_labels"], facts["rows_with_no_class"]
+    kinds = f" ({blank:,} blank, {no_class:,} of no class)" if blank or no_class else ""
     yield (
         f"{counted(facts['rows'], 'row')}, with {facts['labels_per_row']:.2f} labels each; "
-        f"{facts['rows_without_label']:,} without a label, {facts['rows_without_input']:,} empty"
+        f"{facts['rows_without_label']:,} without a label{kinds}, "
+        f"{facts['rows_without_input']:,} empty"
     )
     for kind in ("numeric", "categorical"):
         if names := facts.get(f"{kind}_columns"):
@@ -111,7 +114,8 @@ def _findings(facts: Facts) -> Iterator[str]:
         (conflicting if group["conflicting"] else alike).append(" = ".join(places))
     findings = {
         f"Rare nodes, with fewer than {RARE} rows": rare,
-        "Rows without a label": facts["places_without_label"],
+        "Rows with blank labels, left out of training": facts["places_with_blank_labels"],
+        "Rows of no class": facts["places_with_no_class"],
         "Empty rows": facts["places_without_input"],
         "Repeated inputs with the same labels": alike,
         "Repeated inputs with conflicting labels": conflicting,

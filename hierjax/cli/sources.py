@@ -12,8 +12,9 @@ from absl import flags
 
 from hierjax.classifier.classifier import Classifier
 from hierjax.datasets import load_dataset
-from hierjax.errors import HierjaxError, counted, listing, warn
+from hierjax.errors import HierjaxError, check_choice, counted, listing, warn
 from hierjax.features.featurizer import Featurizer
+from hierjax.io.blanks import UNLABELLED, pieces_without_blanks, without_blanks
 from hierjax.io.cells import asked_sign
 from hierjax.io.columns import Columns
 from hierjax.io.corpus import FEATURES, TABLE, TEXTS, Corpus, Occurrences
@@ -28,6 +29,8 @@ from hierjax.training.stream import PIECE, Stream
 
 def columns_of(values: flags.FlagValues) -> Columns:
     """The columns that the flags name."""
+    if values.unlabelled is not None:  # now, and not after a long file has been read
+        check_choice("--unlabelled", values.unlabelled, UNLABELLED)
     return Columns(
         values.text_column,
         values.label_column,
@@ -35,6 +38,7 @@ def columns_of(values: flags.FlagValues) -> Columns:
         features=values.feature_column,
         label_separator=asked_sign(values.label_separator, values.path_separator),
         label_form=values.label_form,
+        unlabelled=values.unlabelled,
         sheet=values.sheet,
         encoding=values.encoding,
         decimal=values.decimal,
@@ -57,6 +61,11 @@ def labelled_rows(
     files: Sequence[str], values: flags.FlagValues, *, test: bool | None = None
 ) -> Corpus:
     """Rows with their labels, and any taxonomy. `test` chooses a side of a named corpus."""
+    return without_blanks(all_rows(files, values, test=test))
+
+
+def all_rows(files: Sequence[str], values: flags.FlagValues, *, test: bool | None = None) -> Corpus:
+    """`labelled_rows`, and among them those with blank labels."""
     given = given_taxonomy(values)
     corpus = _read(files, values, columns_of(values).within(given), test)
     taxonomy = given or corpus.taxonomy or declared_taxonomy(corpus)
@@ -71,7 +80,7 @@ def held_out_rows(training: Corpus, values: flags.FlagValues) -> Corpus:
     columns = columns_of(values).after(dataclasses.replace(training.columns, features=features))
     corpus = read_corpus(values.test, columns.within(taxonomy))
     [corpus] = _known([corpus], taxonomy, values)
-    return corpus
+    return without_blanks(corpus)
 
 
 def labelled_stream(files: Sequence[str], values: flags.FlagValues) -> Stream:
@@ -92,7 +101,7 @@ def labelled_stream(files: Sequence[str], values: flags.FlagValues) -> Stream:
             yield piece
         _warn_of_empty_rows(empty, piece.is_text)
 
-    return Stream(_known(pieces(), given, values), given, values.model)
+    return Stream(pieces_without_blanks(_known(pieces(), given, values)), given, values.model)
 
 
 def _known(
@@ -121,7 +130,7 @@ def rows_for(
     corpus = _read(files, values, columns, test)
     if classifier.labels.given and values.skip_unknown_labels:
         [corpus] = _only_known([corpus], classifier.labels.find)
-    return matched_to(classifier.featurizer, corpus)
+    return matched_to(classifier.featurizer, without_blanks(corpus) if labels else corpus)
 
 
 def matched_to(featurizer: Featurizer, corpus: Corpus) -> Corpus:
@@ -149,7 +158,7 @@ def _read(
         corpus = read_corpus(files, columns)
     else:
         corpus, taxonomy = load_dataset(values.dataset, values.data_dir)
-        corpus = dataclasses.replace(corpus, taxonomy=taxonomy)
+        corpus = dataclasses.replace(corpus, taxonomy=taxonomy).reading_blanks(columns.unlabelled)
         if test is not None:
             corpus = corpus.take(np.flatnonzero(corpus.test == test))
     empty = Occurrences()
@@ -173,17 +182,23 @@ def _warn_of_empty_rows(empty: Occurrences, is_text: bool) -> None:
 
 
 def _only_known(pieces: Iterable[Corpus], find: Callable[[Hashable], set[int]]) -> Iterator[Corpus]:
-    """The rows without the labels that `find` lacks. A warning after the last piece names all."""
+    """The rows without the labels that `find` lacks. A warning after the last piece names all.
+
+    A row that loses all its labels was coded all the same, so it stays, with no class.
+    """
     find = functools.cache(find)
-    rows, unknown = Occurrences(), dict[Hashable, None]()
+    rows, unknown, emptied = Occurrences(), dict[Hashable, None](), 0
     for piece in pieces:
         for row, place in zip(piece.labels, piece.places, strict=True):
             if lacking := [written(label) for label in row if not find(label)]:
                 rows.add([place])
                 unknown |= dict.fromkeys(lacking)
-        yield dataclasses.replace(piece, labels=[[*filter(find, row)] for row in piece.labels])
+                emptied += len(lacking) == len(row)
+        labels = [[*filter(find, row)] if row else row for row in piece.labels]
+        yield dataclasses.replace(piece, labels=labels)
     if unknown:
+        rest = f"; that leaves {counted(emptied, 'row')} with no class" if emptied else ""
         warn(
             f"left out {counted(len(unknown), 'label')} that the hierarchy lacks, in "
-            f"{counted(rows.count, 'row')}, the first at {rows.first}: {listing(unknown)}"
+            f"{counted(rows.count, 'row')}, the first at {rows.first}: {listing(unknown)}{rest}"
         )

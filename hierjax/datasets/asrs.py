@@ -4,6 +4,7 @@ from pathlib import Path
 
 from hierjax.datasets.folders import missing
 from hierjax.errors import HierjaxError
+from hierjax.io.blanks import without_blanks
 from hierjax.io.columns import Columns
 from hierjax.io.corpus import Corpus
 from hierjax.io.read import read_corpus
@@ -26,4 +27,4 @@ def load_asrs(root: Path) -> Corpus:
             f"{folder}: holds a file that is no ASRS export, since it has no columns ACN and "
             "Narrative; move it elsewhere"
         )
-    return corpus
+    return without_blanks(corpus)

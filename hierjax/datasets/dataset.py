@@ -11,6 +11,7 @@ from hierjax.errors import HierjaxError, check_choice
 from hierjax.features.table import moments, row_blocks, unit_scale
 from hierjax.hierarchy.indicators import dense
 from hierjax.hierarchy.named import Hierarchy
+from hierjax.io.blanks import without_blanks
 from hierjax.io.corpus import Corpus
 from hierjax.labels.space import Taxonomy, fit_labels
 
@@ -65,6 +66,7 @@ class Dataset:
 
 def as_dataset(corpus: Corpus, taxonomy: Taxonomy | None) -> Dataset:
     """Splits a named corpus and encodes its labels."""
+    corpus = without_blanks(corpus)
     assert corpus.test is not None
     space = fit_labels(corpus.labels, corpus.places, taxonomy)
     train, test = (corpus.take(np.flatnonzero(side)) for side in (~corpus.test, corpus.test))

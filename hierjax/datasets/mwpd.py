@@ -22,6 +22,7 @@ def load_mwpd(root: Path) -> Corpus:
     corpus = read_split(root / "mwpd", "jsonl", columns, _ADVICE)
     labels: list[list[Label]] = [
         [tuple(re.sub(r"^\d+_", "", name) for name in path) for path in row if type(path) is tuple]
+        or row
         for row in corpus.labels
     ]
     # A model must not take the files' levels for its labels, since they are spelled otherwise.

@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from hierjax.engine.inputs import as_labels, check_matrix
+from hierjax.engine.inputs import as_labels, as_weights, check_matrix
 from hierjax.errors import HierjaxError, listing, warn
 from hierjax.hierarchy.named import Hierarchy, summed_csr
-from hierjax.io.cells import labels_in_cell
+from hierjax.io.blanks import without_blanks
+from hierjax.io.cells import Blank, labels_in_cell
 from hierjax.io.columns import Columns
 from hierjax.io.corpus import Corpus, row_numbers
 from hierjax.io.frame import Frame, fold
@@ -50,7 +51,17 @@ def as_corpus(
         found, columns = choose_inputs(inputs, asked)
         rows, columns = _separate_labels(labels, count_rows(found), columns, tree)
     ids, places = [None] * len(rows), row_numbers(rows)
-    return Corpus(found, rows, ids, places, [], columns, taxonomy=taxonomy, weights=weights)
+    weights = None if weights is None else _checked_weights(weights, len(rows))
+    corpus = Corpus(found, rows, ids, places, [], columns, taxonomy=taxonomy, weights=weights)
+    return without_blanks(corpus)
+
+
+def _checked_weights(weights: Any, rows: int) -> Any:
+    try:
+        numbers = np.asarray(weights, float)
+    except (TypeError, ValueError):
+        raise HierjaxError(f"weights must be a number for each row; got {weights!r:.60}") from None
+    return as_weights(numbers, rows)
 
 
 def as_taxonomy(hierarchy: Any, form: str | None) -> Taxonomy | None:
@@ -218,11 +229,20 @@ def as_label_rows(labels: Any, rows: int, hierarchy: Hierarchy | None) -> list[l
                 raise HierjaxError(
                     "an indicator matrix needs hierarchy= to say what its columns are"
                 )
-            return hierarchy.decode(_checked_indicators(hierarchy, labels, rows))
+            return _indicated(hierarchy, labels, rows)
     found = [_row_labels(row, number) for number, row in enumerate(labels)]
     if len(found) != rows:
         raise HierjaxError(f"there are {rows} rows of inputs, but {len(found)} rows of labels")
     return found
+
+
+def _indicated(hierarchy: Hierarchy, y: Any, rows: int) -> list[list[Hashable]]:
+    """The labels in an indicator matrix. A row that is all NaN is `Blank`."""
+    is_blank = np.zeros(y.shape[0], bool)
+    if not scipy.sparse.issparse(y) and (is_blank := np.isnan(y).all(axis=1)).any():
+        y = np.where(is_blank[:, None], 0, y)
+    found = hierarchy.decode(_checked_indicators(hierarchy, y, rows))
+    return [Blank() if blank else row for row, blank in zip(found, is_blank, strict=True)]
 
 
 def _checked_indicators(hierarchy: Hierarchy, y: Any, rows: int) -> Any:
@@ -255,11 +275,12 @@ def is_indicator_list(labels: Any, hierarchy: Hierarchy | None) -> bool:
     )
 
 
-def _row_labels(row: Any, number: int) -> list[Hashable]:
+def _row_labels(row: Any, number: int) -> list[Any]:
     if isinstance(row, str):
-        return [*labels_in_cell(str(row))]
+        return labels_in_cell(str(row))
+    items = [*row] if isinstance(row, Iterable) and not isinstance(row, Mapping) else [row]
     labels: list[Hashable] = []
-    for label in row if isinstance(row, Iterable) and not isinstance(row, Mapping) else [row]:
+    for label in items:
         if isinstance(label, str):
             labels += [str(label).strip()] if label.strip() else []
         elif isinstance(label, int | np.integer) and not isinstance(label, bool):
@@ -270,7 +291,7 @@ def _row_labels(row: Any, number: int) -> list[Hashable]:
             raise HierjaxError(
                 f"row {number}: a label must be a string or an integer; got {label!r}"
             )
-    return labels
+    return Blank() if items and not labels else labels
 
 
 def is_missing(value: Any) -> bool:

@@ -31,6 +31,10 @@ Value = str | Items  # a cell, after any list that is printed in it was parsed
 FORMS = {"levels": "as levels", "indicators": "as indicators", "labels": "as separate labels"}
 
 
+class Blank(list[Any]):
+    """The labels of a row that nobody has coded. A plain empty list says that no class applies."""
+
+
 class Evidence(NamedTuple):
     """Whether pieces are labels: surely, perhaps if there is an example, or else not."""
 
@@ -62,16 +66,20 @@ class LabelCells:
             return [parse(cell) if isinstance(cell, str) else cell for cell in cells]
 
         values = _read_each(values_of, rows, places)
-        if not any(map(any, values)):
-            return [[] for _ in rows]
+        found = self._labels_in(values, places) if any(map(any, values)) else [[]] * len(rows)
+        return [labels or self._no_labels(row) for labels, row in zip(found, values, strict=True)]
+
+    def describe(self) -> str:
+        """How the cells were read, in a few words; nothing for the default."""
+        return ", ".join(filter(None, [FORMS.get(self._form or ""), self._separator.describe()]))
+
+    def _labels_in(self, values: list[list[Value]], places: Sequence[str]) -> list[list[Label]]:
         has_several_columns = len(values[0]) > 1
         if self._form is None and has_several_columns:
             self._choose_form_of_columns(values, places[0])
         elif self._form is None:
             self._choose_form_of_lists(values, places[0])
-        # A model that learnt from indicators may meet a file with the usual one column.
-        is_usual = [*map(normal, self._given.labels)] in (["labels"], ["label"])
-        if self._form == "indicators" and not is_usual:
+        if self._are_indicators():
             return _read_each(self._indicated, values, places)
         if self._form == "levels" and has_several_columns:
             self._separator.choose(values, places, _WITHIN_LEVELS)
@@ -79,9 +87,16 @@ class LabelCells:
         self._separator.choose(values, places, _BETWEEN_LABELS)
         return _read_each(self._in_cells, values, places)
 
-    def describe(self) -> str:
-        """How the cells were read, in a few words; nothing for the default."""
-        return ", ".join(filter(None, [FORMS.get(self._form or ""), self._separator.describe()]))
+    def _are_indicators(self) -> bool:
+        """A model that learnt from indicators may meet a file with the usual one column."""
+        if self._form != "indicators":
+            return False
+        return [*map(normal, self._given.labels[:2])] not in (["labels"], ["label"])
+
+    def _no_labels(self, cells: list[Value]) -> list[Label]:
+        """Of a row without labels: no class if a cell says so, and otherwise `Blank`."""
+        is_off = self._are_indicators() and any(normal(cell) not in _UNSET for cell in cells)
+        return [] if is_off or not all(map(flattened, cells)) else Blank()
 
     def _parsed(self, cell: str) -> Value:
         cell = trimmed(cell)
@@ -144,7 +159,7 @@ class LabelCells:
     def _without_fillers(self, cells: list[Value]) -> list[Value]:
         """`-` or `NULL` at the end of a path is no class, unless a taxonomy has it."""
         kept = [*cells]
-        while len(kept) > 1 and (not kept[-1] or self._is_filler(kept[-1])):
+        while kept and (not kept[-1] or self._is_filler(kept[-1])):
             if (filler := kept.pop()) and self._may_warn_of_fillers:
                 self._may_warn_of_fillers = False
                 warn(f"a level such as {filler!r} in {cells!r:.120} is read as the end of its path")
@@ -187,7 +202,9 @@ class LabelCells:
 def labels_in_cell(cell: str) -> list[Label]:
     """The labels of a cell that is read by itself: a list, or with semicolons between them."""
     items = parsed_list(cell)
-    return [*pieces(cell, ";")] if items is None else [*_labels_in_list(items)]
+    if items is None:
+        return [*pieces(cell, ";")] or Blank()
+    return [*_labels_in_list(items)] or (Blank() if flattened(items) else [])
 
 
 def _read_each(
@@ -550,7 +567,8 @@ def _warn_of_sign(sign: str, cell: str, place: str, *, is_taken: bool) -> None:
 Groups = Collection[Sequence[str]]  # the pieces of each distinct cell, or the cells of each row
 
 _ON = {*"1 1.0 1,0 +1 true t yes y x ✓ ✔ wahr vrai verdadero ja oui".split()}
-_OFF = {"", *"0 0.0 0,0 -1 -1.0 - false f no n falsch faux falso nein non nan na null".split()}
+_UNSET = {"", "nan", "na", "null"}
+_OFF = {*_UNSET, *"0 0.0 0,0 -1 -1.0 - false f no n falsch faux falso nein non".split()}
 
 _LEVEL = re.compile(r"level|lvl|tier|depth|^sub|parent|^l[\W_]?\d+$", re.IGNORECASE)
 _NUMBERED_LABEL = re.compile(r"(?:label|tag|topic|keyword|subject|code)s?[\W_]*\d+", re.IGNORECASE)
@@ -673,7 +691,7 @@ def are_anomalies(cells: Sequence[object]) -> bool:
 
 def split_anomalies(cell: str) -> list[Label]:
     """The (major, minor) paths in a cell. What follows `Other` is free text, even semicolons."""
-    return [*_anomalies(cell)]
+    return [] if cell.strip() == "[]" else [*_anomalies(cell)] or Blank()
 
 
 @functools.lru_cache(maxsize=1 << 13)  # Most cells recur.

@@ -41,6 +41,7 @@ class Columns:
         features: the columns of a table, which are read in place of a text.
         label_separator: what stands between the labels of a cell; None to find it.
         label_form: what several label columns are; None to find it. See `LabelCells`.
+        unlabelled: what becomes of rows with blank labels, "skip" or "no_class"; None to skip.
         nodes: the ids of a given taxonomy's nodes, which may name columns of indicators.
         node_names: their names. A cell that is an id or a name is never split.
         sheet, encoding, decimal: a workbook's sheet, a text's encoding, and a table's decimal
@@ -55,6 +56,7 @@ class Columns:
     features: Sequence[str] = ()
     label_separator: str | None = None
     label_form: str | None = None
+    unlabelled: str | None = None
     nodes: Sequence[Hashable] = ()
     node_names: Sequence[str] = ()
     sheet: str | None = None
@@ -75,6 +77,7 @@ class Columns:
             trained=TrainedColumns(trained.text, trained.labels, trained.id, trained.features),
             label_separator=self.label_separator or trained.label_separator,
             label_form=self.label_form or trained.label_form,
+            unlabelled=self.unlabelled or trained.unlabelled,
         )
 
     def choose(self, header: Sequence[str], place: str) -> "Columns":

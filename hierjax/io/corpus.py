@@ -28,7 +28,8 @@ class Corpus:
 
     Attributes:
         inputs: a text for each row, a matrix, or a `Frame`.
-        labels: each row's labels as written; empty where labels were not read.
+        labels: each row's labels as written. They are empty for no class or where labels were not
+            read, and `Blank` where nobody has coded the row.
         ids: each row's id, or None.
         places: each row's file and line, for messages.
         sources: how each file was understood.
@@ -37,6 +38,7 @@ class Corpus:
         hierarchies: those that the files declare, by their paths.
         taxonomy: the hierarchy that the labels belong to, if one was given.
         weights: one for each row, if any were given.
+        left_out: the rows that were left out for blank labels, by their numbers among all.
     """
 
     inputs: Any
@@ -49,6 +51,7 @@ class Corpus:
     hierarchies: dict[str, Hierarchy] = dataclasses.field(default_factory=dict)
     taxonomy: Taxonomy | None = None
     weights: Any = None
+    left_out: Sequence[int] = ()
 
     def __len__(self) -> int:
         return len(self.places)
@@ -77,6 +80,11 @@ class Corpus:
             return self.inputs.empty_rows()
         return np.flatnonzero(np.diff(self.inputs.indptr) == 0).tolist()
 
+    def reading_blanks(self, unlabelled: str | None) -> Self:
+        """A copy whose columns say what becomes of rows with blank labels."""
+        columns = dataclasses.replace(self.columns, unlabelled=unlabelled)
+        return dataclasses.replace(self, columns=columns)
+
     def take(self, rows: Sequence[int] | np.ndarray) -> Self:
         """Some of the rows, by number."""
         rows = np.asarray(rows, int)
@@ -92,6 +100,7 @@ class Corpus:
             places=pick(self.places),
             test=None if self.test is None else self.test[rows],
             weights=None if self.weights is None else np.asarray(self.weights)[rows],
+            left_out=(),
         )
 
 
@@ -140,13 +149,6 @@ class Occurrences:
         if places and not self.count:
             self.first = places[0]
         self.count += len(places)
-
-
-def unlabelled_rows(corpus: Corpus, found: Occurrences | None = None) -> Occurrences:
-    """Counts the rows that have no label, after any that were found before."""
-    found = Occurrences() if found is None else found
-    found.add([place for place, row in zip(corpus.places, corpus.labels, strict=True) if not row])
-    return found
 
 
 def in_pieces(

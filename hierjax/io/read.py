@@ -50,6 +50,7 @@ def read_corpus(paths: Sequence[PathLike], columns: Columns) -> Corpus:
 
     Without `columns.need_labels`, no row is left out or joined to another: a blank row and a
     repeated header become empty rows, so that there is a prediction for each row of the file.
+    Rows with blank labels are kept either way; see `io.blanks`.
     """
     return concatenate(list(read_pieces(paths, columns, None)))
 
@@ -74,6 +75,7 @@ def read_pieces(paths: Sequence[PathLike], columns: Columns, size: int | None) -
                 )
             is_empty &= not len(piece)
             if columns.need_labels:
+                piece = piece.reading_blanks(columns.unlabelled)
                 is_export = piece.test is not None  # No other file marks its test rows.
                 piece = coded.keep(piece) if is_export else joiner.join(piece)
             rows += len(piece)

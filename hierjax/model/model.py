@@ -27,6 +27,7 @@ class Model:
 
     Of a data frame, the columns of training are read, and so may the labels be.
     Where a method takes `optimize` or `min_confidence`, they replace `train`'s for that call.
+    So does `unlabelled`, which says what becomes of rows with blank labels.
     """
 
     def __init__(self, classifier: Classifier) -> None:
@@ -91,6 +92,7 @@ class Model:
         *,
         optimize: str | None = None,
         min_confidence: float | None = None,
+        unlabelled: str | None = None,
     ) -> dict[str, Any]:
         """`micro_f1`, `macro_f1`, `average_precision` and more, over all nodes of these rows.
 
@@ -98,7 +100,7 @@ class Model:
         it is an error.
         """
         classifier = self.classifier.with_decision(optimize, min_confidence)
-        corpus = self._corpus(inputs, labels)
+        corpus = self._corpus(inputs, labels, unlabelled)
         return evaluate(classifier, Truth.of(classifier.labels, corpus), self._checked(corpus))
 
     def top_features(self, label: Hashable, *, top: int = 10) -> dict[str, float]:
@@ -125,13 +127,16 @@ class Model:
             found.append(dict(zip((space.spellings[at] for at in nodes), effects, strict=True)))
         return found
 
-    def update(self, inputs: Any, labels: Any = None, *, weights: Any = None) -> Self:
+    def update(
+        self, inputs: Any, labels: Any = None, *, weights: Any = None, unlabelled: str | None = None
+    ) -> Self:
         """Learns from further rows, which may have new words and labels. Returns this model.
 
         New nodes get columns after the earlier ones. If the rows are refused, nothing changes.
         """
         check_not_forked()
-        self.classifier = update_classifier(self.classifier, self._corpus(inputs, labels, weights))
+        corpus = self._corpus(inputs, labels, unlabelled, weights)
+        self.classifier = update_classifier(self.classifier, corpus)
         return self
 
     def save(self, path: PathLike) -> None:
@@ -144,8 +149,13 @@ class Model:
         inputs, _ = choose_inputs(inputs, self._columns)
         return self.classifier.featurizer.check(inputs) if count_rows(inputs) else inputs
 
-    def _corpus(self, inputs: Any, labels: Any, weights: Any = None) -> Corpus:
-        return as_corpus(inputs, labels, self._columns, Taxonomy(self.hierarchy), weights)
+    def _corpus(
+        self, inputs: Any, labels: Any, unlabelled: str | None, weights: Any = None
+    ) -> Corpus:
+        columns = self._columns
+        if unlabelled is not None:
+            columns = dataclasses.replace(columns, unlabelled=unlabelled)
+        return as_corpus(inputs, labels, columns, Taxonomy(self.hierarchy), weights)
 
     @property
     def _columns(self) -> Columns:

@@ -28,6 +28,7 @@ def train(
     label_column: str | Sequence[str] | None = None,
     label_separator: str | None = None,
     label_form: str | None = None,
+    unlabelled: str = "skip",
     hierarchy: Hierarchy | PathLike | None = None,
     hierarchy_format: str | None = None,
     learner: str | None = None,
@@ -58,6 +59,8 @@ def train(
             default they are found as in a file.
         label_separator: what stands between the labels in a string. By default `;`.
         label_form: what several label columns are: "levels", "indicators" or "labels".
+        unlabelled: "skip" leaves out the rows whose labels are blank, None or NaN, with a warning.
+            "no_class" learns them as belonging to no class, as an empty list always is.
         hierarchy: a `Hierarchy`, or a taxonomy's file. By default the labels' paths.
         hierarchy_format: that file's form, where its content leaves a doubt.
         learner: a name such as "hm3" or "multihieron". The default is "auto", which chooses by
@@ -118,6 +121,7 @@ def train(
             features=as_names(feature_column),
             label_separator=asked_sign(label_separator, path_separator),
             label_form=label_form,
+            unlabelled=unlabelled,
         )
         taxonomy = as_taxonomy(hierarchy, hierarchy_format)
         corpus = as_corpus(inputs, labels, columns, taxonomy, weights)

@@ -81,6 +81,7 @@ def to_schema(classifier: Classifier) -> schema.Model:
             id=[] if [*map(fold, columns.id)] == ["id"] else [*columns.id],
             label_separator=columns.label_separator or None,
             label_form=columns.label_form or None,
+            unlabelled="no_class" if columns.unlabelled == "no_class" else None,
         ),
         record=schema.Record(**vars(classifier.record)),
     )

@@ -226,7 +226,7 @@ class Decision(Part):
     min_confidence: Annotated[float, Meta(ge=0, le=1)]
 
 
-class Columns(Part):
+class Columns(Part, omit_defaults=True):
     """Where the command looks in new files, and how it reads their labels."""
 
     text: list[str]
@@ -234,6 +234,7 @@ class Columns(Part):
     id: list[str]
     label_separator: str | None
     label_form: str | None
+    unlabelled: Literal["no_class"] | None = None
 
 
 class Record(Part):

@@ -14,7 +14,7 @@ from hierjax.classifier.classifier import Classifier
 from hierjax.errors import HierjaxError, counted, listing, warn
 from hierjax.hierarchy.graph import Graph
 from hierjax.hierarchy.indicators import dense, spans
-from hierjax.io.corpus import Corpus, unlabelled_rows
+from hierjax.io.corpus import Corpus
 from hierjax.labels.space import LabelSpace
 from hierjax.metrics.calibration import bin_totals, bins_of
 from hierjax.metrics.counts import Counts, count, f1_by_level, macro, micro
@@ -40,13 +40,14 @@ class Truth:
     """The labels of test rows. The model's nodes come first, then those that it never saw.
 
     `y` is bool[m, k], CSR or dense. `untrained` are the columns of a given hierarchy that these
-    rows have, and no training row had.
+    rows have, and no training row had. `left_out` counts the further rows with blank labels.
     """
 
     labels: LabelSpace
     y: Any
     known: int
     untrained: Sequence[int] = ()
+    left_out: int = 0
 
     @property
     def tree(self) -> Graph:
@@ -59,14 +60,10 @@ class Truth:
         rows, places = corpus.labels, corpus.places
         if not rows:
             raise HierjaxError("there are no rows to evaluate")
-        if (without := unlabelled_rows(corpus)).count:
-            warn(
-                f"{counted(without.count, 'test row')} without a label, the first at "
-                f"{without.first}, will be scored as belonging to no class"
-            )
         whole = space.extend(rows, places)
         untrained = np.setdiff1d(space.unseen, whole.unseen).tolist()
-        truth = cls(whole, whole.encode_sparse(rows, places), len(space.hierarchy), untrained)
+        y = whole.encode_sparse(rows, places)
+        truth = cls(whole, y, len(space.hierarchy), untrained, len(corpus.left_out))
         if len(with_new := truth._rows_with_new_labels()):
             new = [whole.spellings[column] for column in truth._new_columns()]
             fate = "can hardly be predicted" if space.given else "will count as missed"
@@ -122,6 +119,7 @@ class Truth:
             "levelwise_f1": f1_by_level(self.tree, total.counts).tolist(),
             "new_labels": len(self._new_columns()),
             "rows_with_new_labels": len(self._rows_with_new_labels()),
+            "rows_with_blank_labels": self.left_out,
         }
 
     def _beside(

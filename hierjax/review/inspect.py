@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse
 
 from hierjax.hierarchy.named import Hierarchy
+from hierjax.io.blanks import blank_rows
 from hierjax.io.corpus import Corpus
 from hierjax.io.frame import Frame
 from hierjax.labels.paths import normal
@@ -24,6 +25,8 @@ def overview(corpus: Corpus, space: LabelSpace | None) -> dict[str, Any]:
     if space:
         y = space.encode_sparse(corpus.labels, corpus.places)
     unlabelled = [row for row, labels in enumerate(corpus.labels) if not labels]
+    blank = blank_rows(corpus)
+    no_class, coded = sorted({*unlabelled} - {*blank}), len(corpus) - len(blank)
     empty, columns = corpus.empty_rows(), corpus.columns
     return {
         "files": corpus.sources,
@@ -36,13 +39,17 @@ def overview(corpus: Corpus, space: LabelSpace | None) -> dict[str, Any]:
         **(_column_kinds(corpus.inputs) if isinstance(corpus.inputs, Frame) else {}),
         "rows": len(corpus),
         "rows_without_label": len(unlabelled),
+        "rows_with_blank_labels": len(blank),
+        "rows_with_no_class": len(no_class),
         "rows_without_input": len(empty),
-        **(_nodes(space, y) if space else _no_nodes()),
+        **(_nodes(space, y, coded) if space else _no_nodes()),
         "places_without_label": [corpus.places[row] for row in unlabelled],
+        "places_with_blank_labels": [corpus.places[row] for row in blank],
+        "places_with_no_class": [corpus.places[row] for row in no_class],
         "places_without_input": [corpus.places[row] for row in empty],
         "duplicates": [
             {"places": [corpus.places[row] for row in rows], "conflicting": _differ(y, rows)}
-            for rows in _duplicates(corpus, {*empty})
+            for rows in _duplicates(corpus, {*empty, *blank})
         ],
     }
 
@@ -55,14 +62,14 @@ def _column_kinds(frame: Frame) -> dict[str, list[str]]:
     }
 
 
-def _nodes(space: LabelSpace, y: scipy.sparse.csr_array) -> dict[str, Any]:
+def _nodes(space: LabelSpace, y: scipy.sparse.csr_array, coded_rows: int) -> dict[str, Any]:
     tree = space.hierarchy
     counts = collections.Counter(label for row in space.decode(y) for label in row)
     support = np.bincount(y.indices, minlength=len(tree))
     rare = np.flatnonzero((support > 0) & (support < RARE)).tolist()
     rare.sort(key=support.__getitem__)
     return {
-        "labels_per_row": counts.total() / max(y.shape[0], 1),
+        "labels_per_row": counts.total() / max(coded_rows, 1),
         "nodes": len(tree),
         "top_nodes": int(np.sum(tree.parents < 0)),
         "unused_nodes": int(np.sum(support == 0)),
@@ -93,13 +100,13 @@ def _commonest_nodes(tree: Hierarchy, support: np.ndarray) -> list[dict[str, Any
     ]
 
 
-def _duplicates(corpus: Corpus, empty: set[int]) -> list[list[int]]:
+def _duplicates(corpus: Corpus, ignored: set[int]) -> list[list[int]]:
     """The groups of rows that have the same input. Digests stand in for the inputs."""
     firsts: dict[bytes, int] = {}
     repeats = collections.defaultdict(list)
     for row, content in enumerate(_contents(corpus)):
         digest = hashlib.blake2b(content, digest_size=16).digest()
-        if row not in empty and (first := firsts.setdefault(digest, row)) != row:
+        if row not in ignored and (first := firsts.setdefault(digest, row)) != row:
             repeats[first].append(row)
     return [[first, *repeats[first]] for first in sorted(repeats)]
 

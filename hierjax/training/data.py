@@ -14,13 +14,14 @@ import scipy.sparse
 from hierjax.classifier.learner_input import LearnerInput, SupportRows
 from hierjax.engine.chunks import Chunks
 from hierjax.engine.inputs import as_weights
-from hierjax.errors import HierjaxError, counted, warn
+from hierjax.errors import HierjaxError, warn
 from hierjax.features.featurizer import Featurizer
 from hierjax.features.fit import FeatureOptions
+from hierjax.features.matrix import MatrixColumns
 from hierjax.hierarchy.graph import Graph
 from hierjax.hierarchy.indicators import dense
 from hierjax.io.columns import Columns
-from hierjax.io.corpus import Occurrences
+from hierjax.io.corpus import Corpus
 from hierjax.labels.space import LabelSpace
 from hierjax.text.tfidf import unit_rows
 
@@ -192,11 +193,7 @@ class TrainingData:
 
 def weighted_rows(inputs: Any, y: Any, weights: Any) -> tuple[Any, Any, np.ndarray]:
     """The inputs, labels and checked weights of the rows whose weight is above 0."""
-    try:
-        numbers = None if weights is None else np.asarray(weights, float)
-    except (TypeError, ValueError):
-        raise HierjaxError(f"weights must be a number for each row; got {weights!r:.60}") from None
-    weights = as_weights(numbers, y.shape[0])
+    weights = as_weights(weights, y.shape[0])
     if weights.all():
         return inputs, y, weights
     if not len(kept := np.flatnonzero(weights)):
@@ -205,15 +202,28 @@ def weighted_rows(inputs: Any, y: Any, weights: Any) -> tuple[Any, Any, np.ndarr
     return inputs, y[kept], weights[kept]
 
 
-def check_labelled(without: Occurrences, any_has_labels: bool = True) -> None:
-    """Warns of the rows without a label, and raises if there are no others."""
-    if not any_has_labels:
-        raise HierjaxError(f"no row has a label, from {without.first} on")
-    if without.count:
-        warn(
-            f"{counted(without.count, 'row')} without a label, the first at {without.first}, "
-            "will be learnt as belonging to no class"
+def kernel_columns(corpus: Corpus) -> MatrixColumns | None:
+    """The columns of a precomputed kernel that stand for the rows in use; None if all are in use.
+
+    New rows still have a column for each row that was given. LIBSVM's form has one more, first.
+    """
+    given = len(corpus) + len(corpus.left_out)
+    used = np.delete(np.arange(given), [*corpus.left_out])
+    used = used if corpus.weights is None else used[corpus.weights > 0]
+    if len(used) == given or corpus.is_text:
+        return None
+    if (width := corpus.inputs.shape[1]) - given not in (0, 1):
+        raise HierjaxError(
+            "a precomputed kernel needs a column for each training row, even one that is left "
+            f"out; got {given:,} rows of {width:,}"
         )
+    return MatrixColumns(width, used + width - given)
+
+
+def check_labelled(any_has_labels: bool, first_place: str) -> None:
+    """Raises if every row belongs to no class."""
+    if not any_has_labels:
+        raise HierjaxError(f"no row has a label, from {first_place} on")
 
 
 def check_repeats(rows: int, rows_of_nodes: np.ndarray) -> None:

@@ -18,7 +18,7 @@ from hierjax.engine.chunks import Chunk, Chunks, chunk_rows
 from hierjax.errors import HierjaxError, listing
 from hierjax.features.fit import TERM_OPTIONS, new_counter
 from hierjax.features.matrix import with_width
-from hierjax.io.corpus import Corpus, Occurrences, unlabelled_rows
+from hierjax.io.corpus import Corpus, Occurrences
 from hierjax.io.files import PathLike
 from hierjax.io.writing import disk_errors, scratch_folder
 from hierjax.labels.space import LabelSpace, Taxonomy, fit_counted_labels
@@ -102,7 +102,7 @@ class _LabelCounter:
         self._numbers: dict[Hashable, int] = {}
         self._places: list[str] = []
         self._counts: collections.Counter[Hashable] = collections.Counter()
-        self._unlabelled = Occurrences()
+        self._rows = Occurrences()
 
     def add(self, piece: Corpus) -> scipy.sparse.csr_array:
         """Notes the piece's labels, and returns them with a column for each spelling."""
@@ -112,12 +112,12 @@ class _LabelCounter:
                 if self._numbers.setdefault(label, len(self._numbers)) == len(self._places):
                     self._places.append(place)
         self._counts.update(itertools.chain.from_iterable(piece.labels))
-        unlabelled_rows(piece, self._unlabelled)
+        self._rows.add(piece.places)
         return count_terms(piece.labels, lambda row: map(self._numbers.__getitem__, row))
 
     def finish(self, taxonomy: Taxonomy | None, separator: str | None) -> LabelSpace:
         """The label space that `prepare` learns from the same rows, with its warnings."""
-        check_labelled(self._unlabelled, bool(self._numbers))
+        check_labelled(bool(self._numbers), str(self._rows.first))
         places = dict(zip(self._numbers, self._places, strict=True))
         space = fit_counted_labels(self._counts, places, taxonomy, separator)
         self._nodes = space.encode_sparse([[label] for label in self._numbers], self._places)

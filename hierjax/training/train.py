@@ -13,7 +13,7 @@ from hierjax.classifier.classifier import Classifier, TrainingRecord
 from hierjax.classifier.recipes import AUTO
 from hierjax.errors import counted, warn
 from hierjax.features.fit import fit_featurizer, texts_if_meant
-from hierjax.io.corpus import Corpus, unlabelled_rows
+from hierjax.io.corpus import Corpus
 from hierjax.labels.space import fit_labels
 from hierjax.training import auto, memory
 from hierjax.training.config import TrainConfig
@@ -22,6 +22,7 @@ from hierjax.training.data import (
     TrainingData,
     check_labelled,
     check_repeats,
+    kernel_columns,
     weighted_rows,
 )
 from hierjax.training.folds import calibration_folds, fit_calibration, held_out_scores
@@ -30,13 +31,15 @@ from hierjax.training.linear import Ending, drop_idle_support_rows, fit_linear
 
 def prepare(corpus: Corpus, config: TrainConfig) -> TrainingData:
     """Learns the labels and the features of the training rows."""
-    check_labelled(unlabelled_rows(corpus), any(corpus.labels))
+    check_labelled(any(corpus.labels), corpus.places[0])
     labels = fit_labels(corpus.labels, corpus.places, corpus.taxonomy, config.path_separator)
     y = labels.encode_sparse(corpus.labels, corpus.places)
     check_repeats(len(corpus), y.sum(axis=0))
     inputs = texts_if_meant(corpus.inputs, config.features)
     inputs, y, weights = weighted_rows(inputs, y, corpus.weights)
     memory.check_before_features(config, *y.shape)
+    used = kernel_columns(corpus) if config.features.kernel == "precomputed" else None
+    inputs = used.transform(used.check(inputs)) if used else inputs
 
     options, choices = config.features, Choices()
     with _steps(config, "making features", 1):
@@ -48,7 +51,7 @@ def prepare(corpus: Corpus, config: TrainConfig) -> TrainingData:
         featurizer, x = fit_featurizer(
             inputs, labels.hierarchy.graph, y, options, count_unknown=bool(config.optimize)
         )
-    return TrainingData(labels, featurizer, x, y, weights, options, corpus.columns, choices)
+    return TrainingData(labels, used or featurizer, x, y, weights, options, corpus.columns, choices)
 
 
 def fit_classifier(data: TrainingData, config: TrainConfig) -> Classifier:

@@ -21,12 +21,12 @@ from hierjax.errors import HierjaxError, listing, warn
 from hierjax.exemplars import fit_exemplars
 from hierjax.features.fit import FeatureOptions
 from hierjax.hierarchy.named import Hierarchy
-from hierjax.io.corpus import Corpus, unlabelled_rows
+from hierjax.io.corpus import Corpus
 from hierjax.labels.paths import normal
 from hierjax.labels.space import LabelSpace
 from hierjax.training.auto import rows_to_store
 from hierjax.training.config import AUTO_EPOCHS, Budget, TrainConfig
-from hierjax.training.data import Choices, Examples, TrainingData, check_labelled, weighted_rows
+from hierjax.training.data import Choices, Examples, TrainingData, weighted_rows
 from hierjax.training.linear import LearnerRows, fit_linear, fit_params
 from hierjax.training.train import fit_classifier
 
@@ -37,7 +37,6 @@ def update_classifier(old: Classifier, corpus: Corpus) -> Classifier:
     """The classifier after these rows too. Its labels and its terms grow by those that are new."""
     labels, record = old.labels.extend(corpus.labels, corpus.places), old.record
     _check_updatable(old.linear, labels)
-    check_labelled(unlabelled_rows(corpus))
     _warn_of_bare_names(old.labels.hierarchy, labels.hierarchy)
     inputs = old.featurizer.check(corpus.inputs)
     y = labels.encode_sparse(corpus.labels, corpus.places)

@@ -80,7 +80,7 @@ def test_libsvm_with_an_edge_list(command, write):
     trained = command(
         "train", "a.svm", "--hierarchy=edges.txt", "--model=m.hjx", "--learner=hsvm", "--c=10"
     )
-    assert "1 row without a label" in trained.err
+    assert "on 4 rows" in trained.out
     write("new.svm", "1:1\n2:1 99:1\n")
     outcome = command("predict", "new.svm", "--model=m.hjx", "--format=jsonl")
     assert [row["labels"] for row in outcome.json_lines()] == [["leak"], ["fuse"]]

@@ -29,7 +29,7 @@ def test_it_draws_the_tree_with_counts(command, write):
     assert command("inspect", "a.csv").out.splitlines() == [
         "a.csv: a table with commas; text from 'text'; labels from 'labels'",
         "",
-        "4 rows, with 1.00 labels each; 1 without a label, 1 empty",
+        "4 rows, with 1.33 labels each; 1 without a label (1 blank, 0 of no class), 1 empty",
         "3 nodes, 2 at the top, 2 deep: a tree",
         "",
         "node  rows",
@@ -41,7 +41,7 @@ def test_it_draws_the_tree_with_counts(command, write):
         "  C (1 row)",
         "  A: B (2 rows)",
         "  A (3 rows)",
-        "Rows without a label: 1",
+        "Rows with blank labels, left out of training: 1",
         "  a.csv, line 5",
         "Empty rows: 1",
         "  a.csv, line 4",
@@ -78,9 +78,11 @@ def test_duplicates(content, flags, command, write):
 
 
 def test_rows_without_any_label(command, write):
-    facts = command("inspect", write("a.csv", "text,labels\nx,\nx,\n"), "--format=json").json()
-    assert (facts["nodes"], facts["rows_without_label"], len(facts["duplicates"])) == (0, 2, 1)
-    assert "Rows without a label: 2" in command("inspect", "a.csv").out
+    facts = command(
+        "inspect", write("a.csv", "text,labels\nx,[]\nx,[]\nx,\n"), "--format=json"
+    ).json()
+    assert (facts["nodes"], facts["rows_without_label"], len(facts["duplicates"])) == (0, 3, 1)
+    assert "Rows of no class: 2" in command("inspect", "a.csv").out
 
 
 @pytest.mark.slow

@@ -54,7 +54,7 @@ def test_the_topic_codes_spell_the_hierarchy_that_reuters_published(data_dir):
 
 def test_the_asrs_exports(data_dir, command):
     facts = command("inspect", *(data_dir / "asrs/exports").iterdir(), "--format=json").json()
-    assert (facts["rows"], facts["top_nodes"]) == (14_010, 15)
+    assert (facts["rows"] - facts["rows_with_blank_labels"], facts["top_nodes"]) == (14_010, 15)
     assert facts["labels_per_row"] == pytest.approx(2.89, abs=0.005)
     assert facts["label_counts"]["Conflict: NMAC"] == 1_675
     assert facts["label_counts"]["Conflict: Ground Conflict, Critical"] == 398

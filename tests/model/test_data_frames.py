@@ -99,7 +99,7 @@ def test_later_frames_that_differ_are_reported(frame):
     model = train(frame({"title": TITLES, "text": TEXTS}), PATHS, text_column=["title", "text"])
     with pytest.warns(HierjaxWarning, match="there is no column 'title'"):
         model.predict(frame({"text": TEXTS}))
-    with pytest.warns(HierjaxWarning, match="2 test rows without a label, the first at row 3"):
+    with pytest.warns(HierjaxWarning, match="2 rows with blank labels, the first at row 3"):
         model.evaluate(TEXTS, frame({"labels": [*PATHS[:3], None, None, "Power"]}))
     with pytest.warns(HierjaxWarning, match="deeper nodes have their names: 'Leak'"):
         model.update(TEXTS[:1], ["Leak"])

@@ -58,5 +58,6 @@ def test_blocks_give_the_figures_of_scikit_learn(most_kept, passes, monkeypatch)
             "calibration_error": float(metrics.calibration_error(tree, y, confidence)),
             "new_labels": 1,
             "rows_with_new_labels": sum("C" in row for row in rows),
+            "rows_with_blank_labels": 0,
         }
     )

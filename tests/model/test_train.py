@@ -153,8 +153,8 @@ def test_a_taxonomys_nodes_go_by_id_name_or_path(write):
 
 
 def test_a_warning_points_at_the_callers_line():
-    with pytest.warns(HierjaxWarning, match="1 row without a label, the first at row 1") as caught:
-        hierjax.train(["a", "b"], [["A"], []], learner="hsvm")
+    with pytest.warns(HierjaxWarning, match="left out 1 row with blank labels") as caught:
+        hierjax.train(["a", "b"], [["A"], None], learner="hsvm")
     assert caught[0].filename == __file__
 
 

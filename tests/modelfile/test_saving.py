@@ -64,7 +64,7 @@ def test_the_files_of_format_2_have_every_key_and_tag_of_the_schema():
     assert len(parts) > 20
     for part in parts:
         tag = part.__struct_config__.tag if part is not schema.Choice else None
-        assert {*part.__struct_fields__, *filter(None, [tag])} <= used
+        assert {*part.__struct_fields__, *filter(None, [tag])} - {"unlabelled"} <= used
 
 
 def test_format_1_keeps_the_record_of_its_training():

@@ -104,7 +104,7 @@ def test_labels_and_words_are_checked_as_in_memory(spooled):
     with pytest.raises(HierjaxError, match=r"rows, line 3: .*'D'"):
         spooled("text,labels\na,B\nb,D\nc,D\n", size=1, taxonomy=taxonomy)
     with pytest.raises(HierjaxError, match="no row has a label, from rows, line 2 on"):
-        spooled("text,labels\na,\nb,\n", size=1)
+        spooled("text,labels\na,[]\nb,[]\n", size=1)
     for features in ({}, {"hash_features": 8}):
         with pytest.raises(HierjaxError, match="no words"):
             spooled("text,labels\n?,A\n", **features)

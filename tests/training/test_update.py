@@ -89,6 +89,5 @@ def test_one_further_row_moves_the_scores_of_others_little(learner):
 def test_further_rows_may_all_be_without_a_label():
     model = hierjax.train(TEXTS, LABELS)
     assert model.predict(["thanks for the tap"]) != [[]]
-    with pytest.warns(hierjax.HierjaxWarning, match="2 rows without a label"):
-        model.update(["thanks for the tap", "many thanks"], [[], []])
+    model.update(["thanks for the tap", "many thanks"], [[], []])
     assert model.predict(["thanks for the tap", "the tap drips"]) == [[], ["Water: Leak"]]

@@ -15,7 +15,7 @@ from hierjax.datasets.tfds.store import prepared
 from hierjax.engine.inputs import LARGEST_VALUE
 from hierjax.errors import HierjaxError, counted, listing, warn
 from hierjax.hierarchy.named import Hierarchy
-from hierjax.io.cells import Label, paths_of
+from hierjax.io.cells import Blank, Label, paths_of
 from hierjax.io.corpus import Corpus
 from hierjax.labels.space import Taxonomy
 
@@ -52,7 +52,7 @@ class Levels:
             else:
                 cells.append("" if value == -1 else classes[value] if classes else str(value))
         try:
-            return [*paths_of([[cell] for cell in cells])]
+            return [*paths_of([[cell] for cell in cells])] or Blank()
         except HierjaxError as error:
             raise HierjaxError(f"{place}: {error}") from None
 

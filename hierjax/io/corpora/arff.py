@@ -1,6 +1,7 @@
 """Weka's ARFF: the header, the dense or sparse rows, and which attributes are the labels."""
 
 import array
+import collections
 import dataclasses
 import functools
 import math
@@ -17,7 +18,7 @@ from hierjax import limits
 from hierjax.engine.inputs import LARGEST_VALUE
 from hierjax.errors import HierjaxError, counted, listing, warn
 from hierjax.hierarchy.named import Hierarchy
-from hierjax.io.cells import Label, LabelCells
+from hierjax.io.cells import Blank, Label, LabelCells
 from hierjax.io.columns import ALL, Columns
 from hierjax.io.corpus import Corpus, Occurrences
 from hierjax.io.files import Line, placed_lines, read_text
@@ -507,7 +508,7 @@ def read_classes(table: Table, name: str, path: str) -> tuple[list[list[Label]],
     for row, place in zip(labels, table.places, strict=True):
         if unknown := [label for label in row if label not in known]:
             raise HierjaxError(f"{place}: the header does not declare the class {unknown[0]!r:.60}")
-    return labels, tree
+    return [row or Blank() for row in labels], tree
 
 
 def _declared(values: tuple[str, ...], has_paths: bool) -> Hierarchy:
@@ -548,17 +549,20 @@ def _find_indicators(table: Table, path: str, columns: Columns) -> Indicators | 
 
 
 def _read_indicators(table: Table, names: Sequence[str]) -> list[list[Label]]:
-    """For each row, the names that are on."""
+    """For each row, the names that are on. A row in which all are missing is `Blank`."""
     labels: list[list[Label]] = [[] for _ in table.places]
-    missing = []
+    missing: collections.Counter[int] = collections.Counter()
     for name in names:
         rows, values = _as_truth(table, table.attributes[name])
-        missing += rows[np.isnan(values)].tolist()
+        missing.update(rows[np.isnan(values)].tolist())
         for row in rows[values == 1].tolist():
             labels[row].append((name,))
+    for row in [row for row, count in missing.items() if count == len(names)]:
+        labels[row] = Blank()
+        del missing[row]
     if missing:
         first = table.places[min(missing)]
-        warn(f"read {counted(len(missing), 'missing label')} (?) as 0, the first at {first}")
+        warn(f"read {counted(missing.total(), 'missing label')} (?) as 0, the first at {first}")
     return labels
 
 

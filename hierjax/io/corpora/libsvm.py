@@ -11,6 +11,7 @@ import scipy.sparse
 from hierjax import limits
 from hierjax.engine.inputs import LARGEST_VALUE
 from hierjax.errors import HierjaxError, counted, warn
+from hierjax.io.cells import Blank
 from hierjax.io.columns import Columns
 from hierjax.io.corpus import Corpus, Example, in_pieces, line_pieces
 from hierjax.io.files import Line, Text, first_lines, mostly, placed_lines
@@ -262,5 +263,5 @@ def _with_ids(piece: Corpus) -> Corpus:
     return dataclasses.replace(
         piece,
         ids=[written(row[0]) if row else None for row in piece.labels],
-        labels=[[] if row[1:] == [_UNKNOWN] else row[1:] for row in piece.labels],
+        labels=[Blank() if row[1:] == [_UNKNOWN] else row[1:] for row in piece.labels],
     )

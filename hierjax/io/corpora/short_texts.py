@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from hierjax.errors import HierjaxError, warn
+from hierjax.io.cells import Blank
 from hierjax.io.columns import Columns
 from hierjax.io.corpus import Corpus, Example, line_pieces
 from hierjax.io.files import Text, first_lines, mostly, row_lines
@@ -71,7 +72,7 @@ def _annif_row(line: str, place: str) -> Example:
         )
     if not tab and _LAST_URI.search(text):
         raise HierjaxError(f"{place}: there is no tab between the text and its URIs")
-    return text, [(within or bare.rstrip(",;"),) for within, bare in _URI.findall(cell)]
+    return text, [(within or bare.rstrip(",;"),) for within, bare in _URI.findall(cell)] or Blank()
 
 
 def _fasttext_row(line: str, place: str) -> Example:
@@ -81,4 +82,5 @@ def _fasttext_row(line: str, place: str) -> Example:
     if _PREFIX in words:
         raise HierjaxError(f"{place}: {_PREFIX} has no name after it")
     text = " ".join(word for word in words if not word.startswith(_PREFIX))
-    return text, [word.removeprefix(_PREFIX) for word in words if word.startswith(_PREFIX)]
+    labels = [word.removeprefix(_PREFIX) for word in words if word.startswith(_PREFIX)]
+    return text, [*labels] or Blank()

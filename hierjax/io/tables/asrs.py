@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from hierjax.errors import HierjaxError, counted, listing, warn
+from hierjax.io.blanks import blank_rows
 from hierjax.io.cells import labels_in_cell, split_anomalies
 from hierjax.io.columns import Columns
-from hierjax.io.corpus import Corpus, Occurrences
+from hierjax.io.corpus import Corpus
 from hierjax.io.frame import fold
 from hierjax.io.tables.grid import Grid, Header, Record
 
@@ -79,35 +80,31 @@ def _as_corpus(records: list[Record], grid: Grid, columns: Columns, header: Head
 
 
 class CodedReports:
-    """For training, keeps only the first coded report with each ACN, across all exports."""
+    """For training, drops what follows the first coded report with each ACN, across all exports."""
 
     def __init__(self) -> None:
         # ACNs are serial, so a bit for each ending keeps memory from growing with the rows.
         self._endings: dict[tuple[str, int], int] = {}
-        self._repeats, self._uncoded = 0, Occurrences()
+        self._repeats = 0
 
     def keep(self, piece: Corpus) -> Corpus:
-        """The next rows, less the uncoded ones and those whose ACN came before."""
-        kept = []
+        """The next rows, less those whose ACN came before with its labels."""
+        kept, blank = [], {*blank_rows(piece)}
         for row, number in enumerate(piece.ids):
             start, bit = _start_and_ending(number or "")
             seen = self._endings.get(start, 0)
             if number is not None and seen & bit:
                 self._repeats += 1
-            elif not piece.labels[row]:
-                self._uncoded.add([piece.places[row]])
-            else:
+                continue
+            kept.append(row)
+            if row not in blank:
                 self._endings[start] = seen | bit
-                kept.append(row)
         return piece.take(kept)
 
     def report(self) -> None:
         """Says what was left out."""
         if self._repeats:
             warn(f"left out {counted(self._repeats, 'ASRS row')} with the ACN of an earlier row")
-        if count := self._uncoded.count:
-            rows = counted(count, "uncoded ASRS row")
-            warn(f"left out {rows}, the first at {self._uncoded.first}")
 
 
 def _start_and_ending(number: str) -> tuple[tuple[str, int], int]:

@@ -1,6 +1,7 @@
 import pytest
 
 from hierjax import HierjaxError, HierjaxWarning
+from hierjax.io.blanks import without_blanks
 from hierjax.io.cells import split_anomalies
 from hierjax.io.columns import Columns
 from hierjax.io.read import read_corpus
@@ -18,14 +19,21 @@ def exports(write):
 
 def test_for_training_each_coded_report_counts_once(exports):
     with pytest.warns(HierjaxWarning) as caught:
-        corpus = read_corpus(exports, Columns())
+        corpus = without_blanks(read_corpus(exports, Columns()))
     assert [str(warning.message) for warning in caught] == [
         "left out 1 ASRS row with the ACN of an earlier row",
-        "left out 1 uncoded ASRS row, the first at 1.csv, line 5",
+        "left out 1 row with blank labels, the first at 1.csv, line 5; if a blank means that no "
+        "class applies, give --unlabelled=no_class",
     ]
     assert corpus.inputs == ["We climbed.\nSo did we.", "No answer."]
     assert corpus.labels == [[("Conflict", "NMAC")], [("ATC Issue", "All Types")]]
     assert (corpus.ids, corpus.test.tolist()) == (["3", "5"], [True, False])
+
+
+def test_an_uncoded_report_gives_way_to_its_coded_copy(read):
+    corpus = read(HEADER + "4,,Later.,,,\n4,Conflict NMAC,Later.,,,\n")
+    with pytest.warns(HierjaxWarning, match="1 row with blank labels"):
+        assert without_blanks(corpus).labels == [[("Conflict", "NMAC")]]
 
 
 def test_for_prediction_every_row_is_kept(exports):
