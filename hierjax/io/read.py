@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+import statistics
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -27,7 +28,15 @@ from hierjax.io.sheets import WORKBOOKS, Sheet, is_workbook, read_sheets
 from hierjax.io.tables import asrs, parquet
 from hierjax.io.tables.delimited import delimited_grid, plain_texts
 from hierjax.io.tables.examples import LabelRowJoiner
-from hierjax.io.tables.grid import HEADER_WITHIN, Grid, Header, Record, find_header, read_grid
+from hierjax.io.tables.grid import (
+    HEADER_WITHIN,
+    Grid,
+    Header,
+    Record,
+    find_header,
+    has_columns,
+    read_grid,
+)
 from hierjax.io.tables.json import json_pieces, looks_like_json
 from hierjax.io.taxonomies.read import is_taxonomy
 from hierjax.labels.space import Taxonomy
@@ -129,11 +138,14 @@ def _read_file(path: str, columns: Columns, size: int | None) -> Iterator[Corpus
 
 
 def _read_text(text: Text, path: str, columns: Columns, size: int | None) -> Iterator[Corpus]:
-    if is_taxonomy(text.head):
+    grid = delimited_grid(text, path)
+    # Taxonomies, ARFF and JSON are known by their first word, which may as well name a column.
+    is_table = _starts_with_header(text, grid, columns)
+    if not is_table and is_taxonomy(text.head):
         raise TaxonomyAsCorpusError(
             f"{path}: is a taxonomy without examples; give it as --hierarchy"
         )
-    if arff.looks_like_arff(text.head) or re.search(r"\.arff(\.\w+)?$", path):
+    if (not is_table and arff.looks_like_arff(text.head)) or re.search(r"\.arff(\.\w+)?$", path):
         if size is not None:
             raise HierjaxError(f"{path}: an ARFF file cannot be streamed; leave out --stream")
         return iter([arff.read_arff_corpus(text.head, path, columns)])
@@ -142,9 +154,8 @@ def _read_text(text: Text, path: str, columns: Columns, size: int | None) -> Ite
         for fits, read in _LINE_FORMATS:
             if fits(lines):
                 return read(text, path, columns, size)
-    if looks_like_json(text.head, path):
+    if not is_table and looks_like_json(text.head, path):
         return json_pieces(text, path, columns, size)
-    grid = delimited_grid(text, path)
     try:
         return _read_grid(grid, columns, size)
     except HierjaxError:
@@ -155,9 +166,20 @@ def _read_text(text: Text, path: str, columns: Columns, size: int | None) -> Ite
         raise
 
 
+def _starts_with_header(text: Text, grid: Grid, columns: Columns) -> bool:
+    """Whether the first line has no quotes and names the columns, over rows of as many cells."""
+    if not grid.headers or any(re.search("[\"']", line) for line in first_lines(text.head)[:1]):
+        return False
+    first = grid.headers[0]
+    widths = [len(one.names) for one in grid.headers if one.separator == first.separator]
+    if len(widths) < 2 or not statistics.mode(widths[1:]) == len(first.names) > 1:
+        return False
+    return has_columns(first, columns, may_guess=True)
+
+
 def _read_grid(grid: Grid, columns: Columns, size: int | None) -> Iterator[Corpus]:
     """A table's rows in pieces. Raises at once if it has no header."""
-    for header in filter(asrs.is_asrs, grid.headers):
+    if header := asrs.export_header(grid):
         return asrs.read_asrs(grid, header, columns, size)
     return read_grid(grid, find_header(grid, columns), columns, size)
 
@@ -169,7 +191,7 @@ def _choose_sheet(content: bytes, path: str, columns: Columns) -> Grid:
     for sheet in sheets:
         grid = _as_grid(sheet, path)
         try:
-            is_export = any(map(asrs.is_asrs, grid.headers))
+            is_export = asrs.export_header(grid) is not None
             guessed = {} if is_export else columns.guess(find_header(grid, columns).names)
             fitting.append((len(guessed.keys() - {"id"}), sheet.name, grid))
         except HierjaxError as error:

@@ -7,17 +7,45 @@ import numpy as np
 
 from hierjax.errors import HierjaxError, counted, listing, warn
 from hierjax.io.blanks import blank_rows
-from hierjax.io.cells import labels_in_cell, split_anomalies
+from hierjax.io.cells import are_anomalies, labels_in_cell, split_anomalies
 from hierjax.io.columns import Columns
 from hierjax.io.corpus import Corpus
 from hierjax.io.frame import fold
 from hierjax.io.tables.grid import Grid, Header, Record
 
 
-def is_asrs(header: Header) -> bool:
-    """Whether this row names the columns of an export."""
-    names = {*map(_field, header.names)}
-    return {"acn", "narrative"} <= names and "labels" not in names
+def export_header(grid: Grid) -> Header | None:
+    """The header of an export, if the table is one. Any other table may have such columns too."""
+    for header in grid.headers:
+        fields = [*map(_field, header.names)]
+        if "acn" not in fields or "narrative" not in fields or "labels" in fields:
+            continue
+        if _has_reports(grid, header) or _has_anomalies(grid, header):
+            return header
+    return None
+
+
+def _groups(grid: Grid, header: Header) -> list[str]:
+    """The row above the header, in which an export names each column's group."""
+    above = header.separator, header.line - 1
+    return next((one.names for one in grid.headers if (one.separator, one.line) == above), [])
+
+
+def _has_reports(grid: Grid, header: Header) -> bool:
+    """Whether the narratives stand under `Report 1`, or there is one for each of two reporters."""
+    names = map(fold, [*_groups(grid, header), *header.names])
+    is_grouped = any(name.partition(" | ")[0] == "report 1" for name in names)
+    return is_grouped or [*map(_field, header.names)].count("narrative") > 1
+
+
+def _has_anomalies(grid: Grid, header: Header) -> bool:
+    """Whether there is a column `Anomaly`, in which the first rows have ASRS's classes, if any."""
+    if "anomaly" not in (fields := [*map(_field, header.names)]):
+        return False
+    at = fields.index("anomaly")
+    below = (one for one in grid.headers if one.separator == header.separator)
+    cells = [one.names[at] for one in below if one.line > header.line and at < len(one.names)]
+    return not any(cells) or are_anomalies(cells)
 
 
 def read_asrs(grid: Grid, header: Header, columns: Columns, size: int | None) -> Iterator[Corpus]:
@@ -28,8 +56,7 @@ def read_asrs(grid: Grid, header: Header, columns: Columns, size: int | None) ->
         )
     unknown: set[str] = set()
     # An export has a row of groups above its header and a blank line below, which is no report.
-    above = header.separator, header.line - 1
-    groups = next((one.names for one in grid.headers if (one.separator, one.line) == above), [])
+    groups = _groups(grid, header)
     for records in grid.pieces(header, size, keep_empty=not columns.need_labels, title=groups):
         if records and records[0][0] == header.last_line + 1 and not "".join(records[0][1]):
             del records[0]
@@ -53,16 +80,22 @@ def _as_corpus(records: list[Record], grid: Grid, columns: Columns, header: Head
             if _field(name) not in fields:
                 raise HierjaxError(
                     f"{grid.name}: this ASRS export has no column {name!r}. Its last columns are "
-                    f"{listing(header.names[-16:], most=16)}"
+                    f"{listing(header.names[-16:], most=16)}; choose with --label_column, "
+                    "--text_column or --id_column"
                 )
         indices = [index for index, field in enumerate(fields) if field in map(_field, names)]
         return [
             separator.join(filter(None, map(cells.__getitem__, indices))) for _, cells in records
         ]
 
+    def usual(trained: Sequence[str], name: str) -> Sequence[str]:
+        return trained if trained and {*map(_field, trained)} <= {*fields} else [name]
+
     chosen = Columns(
-        text=columns.text or ["Narrative"],
-        labels=(columns.labels or ["Anomaly"]) if columns.need_labels else [],
+        text=columns.text or usual(columns.trained.text, "Narrative"),
+        labels=(columns.labels or usual(columns.trained.labels, "Anomaly"))
+        if columns.need_labels
+        else [],
         id=columns.id or ["ACN"],
     )
     split = split_anomalies if _is_anomaly_column(chosen.labels) else labels_in_cell

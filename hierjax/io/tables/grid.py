@@ -1,6 +1,5 @@
 """Rows of cells from a text or a sheet: finding their header, and reading the rows under it."""
 
-import contextlib
 import dataclasses
 import itertools
 import statistics
@@ -132,9 +131,7 @@ def find_header(grid: Grid, columns: Columns) -> Header:
     wide.sort(key=lambda header: -min(sum(map(bool, header.names)), 2))  # A title has one cell.
     for headers, may_guess in [(wide, False), (wide, True), (grid.headers, False)]:
         for header in headers:
-            guessed = columns.guess(header.names) if may_guess else {}
-            with contextlib.suppress(HierjaxError):
-                dataclasses.replace(columns, **guessed).choose(header.names, grid.name)
+            if has_columns(header, columns, may_guess=may_guess):
                 return header
     # No row will do, so complain of the one that comes closest.
     named = [*columns.text, *columns.labels, *columns.features, *columns.trained.features]
@@ -145,6 +142,16 @@ def find_header(grid: Grid, columns: Columns) -> Header:
     )
     columns.settle(closest.names, grid.place(closest.line))
     return closest
+
+
+def has_columns(header: Header, columns: Columns, *, may_guess: bool) -> bool:
+    """Whether a row names the columns wanted."""
+    guessed = columns.guess(header.names) if may_guess else {}
+    try:
+        dataclasses.replace(columns, **guessed).choose(header.names, "")
+    except HierjaxError:
+        return False
+    return True
 
 
 def is_rectangular(grid: Grid) -> bool:

@@ -1,9 +1,12 @@
+import io
+
+import pandas as pd
 import pytest
 
 from hierjax import HierjaxError, HierjaxWarning
 from hierjax.io.blanks import without_blanks
 from hierjax.io.cells import split_anomalies
-from hierjax.io.columns import Columns
+from hierjax.io.columns import Columns, TrainedColumns
 from hierjax.io.read import read_corpus
 
 # In the export's form, with made-up reports.
@@ -71,3 +74,36 @@ def test_an_unknown_major_class_is_kept_and_reported(write):
 def test_anomalies_are_known_in_any_table(read):
     corpus = read('{"text": "a", "Anomaly": "Conflict NMAC; Other a; b"}', labels=["Anomaly"])
     assert corpus.labels == [[("Conflict", "NMAC"), ("Other",)]]
+
+
+@pytest.mark.parametrize("as_sheet", [False, True])
+@pytest.mark.parametrize("more", [{}, {"Anomaly": ["yes", "no"]}])
+def test_a_table_with_some_of_its_column_names_is_no_export(more, as_sheet, read):
+    table = pd.DataFrame({"ACN": [7, 7], "Narrative": ["wet", "dark"], "Category": ["A", "B: C"]})
+    table, file = table.assign(**more), io.BytesIO()
+    (table.to_excel if as_sheet else table.to_csv)(file, index=False)
+    with pytest.warns(HierjaxWarning, match="text from 'Narrative'; labels from 'Category'"):
+        corpus = read(file.getvalue())
+    assert (corpus.inputs, corpus.labels, corpus.test) == (["wet", "dark"], [["A"], ["B: C"]], None)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "ACN,Anomaly,Narrative\n3,Conflict NMAC,We climbed.",
+        "ACN,Anomaly,Narrative\n3,,We climbed.",
+        " ,Report 1\nACN,Narrative\n\n3,We climbed.",
+        "ACN,Report 1 | Narrative\n3,We climbed.",
+        "ACN,Narrative,Narrative.1\n3,,We climbed.",
+    ],
+)
+def test_an_export_may_be_cut_down(content, read):
+    corpus = read(content, need_labels=False)
+    assert (corpus.inputs, corpus.ids) == (["We climbed."], ["3"])
+
+
+def test_a_model_reads_the_columns_that_it_was_trained_on(read):
+    trained = TrainedColumns(text=["Synopsis"], labels=["Result"])
+    content = "ACN,Anomaly,Narrative,Synopsis,Result\n3,Conflict NMAC,We climbed.,Near.,Evaded"
+    corpus = read(content, trained=trained)
+    assert (corpus.inputs, corpus.labels) == (["Near."], [["Evaded"]])

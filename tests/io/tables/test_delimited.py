@@ -159,3 +159,24 @@ def test_fillers_end_a_path(read):
     with pytest.warns(HierjaxWarning, match="'NULL' .* end of its path"):
         corpus = read("text,L1,L2,L3\na,A,B,NULL\nb,A,-,#N/A\n", labels=["L1", "L2", "L3"])
     assert corpus.labels == [[("A", "B")], [("A",)]]
+
+
+@pytest.mark.parametrize("separator", ",\t")
+@pytest.mark.parametrize(
+    "first",
+    [
+        *(
+            "[Term]",
+            "format-version:",
+            "<Ontology>",
+            "<RDF>",
+            "parent: a child: b",
+            "{key}",
+            "[[n]]",
+        ),
+        *("@attribute name", "@relation to", "__label__x", "Data", "1 2 3"),
+    ],
+)
+def test_a_heading_like_the_start_of_another_format_is_only_a_heading(first, separator, read):
+    corpus = read(f"{first},text,labels\n1,wet,A\n2,dark,B\n".replace(",", separator))
+    assert (corpus.inputs, corpus.labels) == (["wet", "dark"], [["A"], ["B"]])
