@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 
 import hierjax
 from hierjax.classifier.recipes import RECIPES
+from hierjax.cli.main import _COMMANDS
 from tests.examples import LABELS, TEXTS
 
 TABLE = "id,text,labels\n" + "".join(
@@ -154,10 +156,15 @@ def test_bad_input_gets_a_message_and_leaves_files_alone(files, arguments, messa
 
 def test_help_and_version(command):
     assert "--hierarchy" in command("train", "--help").out
-    assert "--skip_unknown_labels  Leave" in command("train", "--help").out
     assert "evaluate" in command("-h").out
     assert command().status == 2
     assert command("--version").out == f"hierjax {hierjax.__version__}\n"
+
+
+@pytest.mark.parametrize("name", _COMMANDS)
+def test_help_sets_every_flag_apart_from_its_description(name, command):
+    described = re.findall(r"^  --(\w+)  +\S", command(name, "--help").out, re.MULTILINE)
+    assert sorted(described) == sorted({*_COMMANDS[name].FLAGS, "format", "flagfile"})
 
 
 def process(*arguments, **options):
