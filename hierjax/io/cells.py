@@ -567,7 +567,7 @@ def _warn_of_sign(sign: str, cell: str, place: str, *, is_taken: bool) -> None:
 Groups = Collection[Sequence[str]]  # the pieces of each distinct cell, or the cells of each row
 
 _ON = {*"1 1.0 1,0 +1 true t yes y x ✓ ✔ wahr vrai verdadero ja oui".split()}
-_UNSET = {"", "nan", "na", "null"}
+_UNSET = {"", "nan", "na", "n/a", "#n/a", "null"}
 _OFF = {*_UNSET, *"0 0.0 0,0 -1 -1.0 - false f no n falsch faux falso nein non".split()}
 
 _LEVEL = re.compile(r"level|lvl|tier|depth|^sub|parent|^l[\W_]?\d+$", re.IGNORECASE)

@@ -45,7 +45,7 @@ FILES = {
     "parquet": (parquet(pl.DataFrame({"text": [*"wxyz"], "labels": LISTS})), {}, "Lbnb"),
     "levels": ("text,a,b\nx,A,\nx,,\nx,[],", LEVELS, "Lbn"),
     "tags": ("text,a,b\nx,,B\nx,,\nx,,[]", TAGS, "Lbn"),
-    "indicators": ("text,a,b\nx,1,\nx,,\nx,0,0\nx,,no\nx,NA,null", INDICATORS, "Lbnnb"),
+    "indicators": ("text,a,b\nx,1,\nx,,\nx,0,0\nx,,no\nx,NA,null\nx,N/A,", INDICATORS, "Lbnnbb"),
     "crosses": ("text,a,b\nx,x,\nx,,\nx,-,", INDICATORS, "Lbn"),
     "anomalies": ("text,Anomaly\nx,Conflict NMAC\nx,", {"labels": ["Anomaly"]}, "Lb"),
     "fasttext": ("__label__a x\ny", {}, "Lb"),
