@@ -17,8 +17,9 @@ from experiments.problem import as_problem, load_data
 from hierjax import metrics
 from hierjax.cli.output import say
 from hierjax.datasets import Dataset
-from hierjax.decisions.thresholds import decide
+from hierjax.decisions.thresholds import OBJECTIVES
 from hierjax.errors import check_choice
+from hierjax.io.corpus import blank_inputs
 from hierjax.metrics.ranking import pooled_precision
 from third_party import published
 from third_party.peers import PEERS, Unavailable
@@ -26,7 +27,7 @@ from third_party.peers import PEERS, Unavailable
 Figures = dict[str, Any]
 
 GROUPS = {
-    "corpora": ["asrs", "rcv1", "patents", "hpo"],
+    "corpora": ["asrs", "rcv1", "patents", "hpo", "clinc", "mwpd", "tram"],
     "clus": [f"clus/{name}" for name in published.C_HMCNN],
 }
 GROUPS["all"] = GROUPS["corpora"] + GROUPS["clus"]
@@ -35,6 +36,7 @@ flags.adopt_module_key_flags(harness)
 flags.DEFINE_list("peers", [*PEERS], "Those to run on all but the Clus sets.")
 flags.DEFINE_list("learners", [], "Named learners to calibrate and to show beside auto.")
 flags.DEFINE_float("budget", None, "That of auto, in seconds.")
+flags.DEFINE_bool("keep_rows", False, "Let auto store training rows.")
 FLAGS.set_default("dataset", "all")
 FLAGS["dataset"].help += f" Or a group: {', '.join(GROUPS)}."
 FLAGS.set_default("seeds", 1)
@@ -46,7 +48,10 @@ def ours(data: Dataset, seed: int, **settings: Any) -> dict[str, Figures]:
     model = hierjax.train(
         data.train_inputs, data.train_y, hierarchy=tree, optimize="micro", seed=seed, **settings
     )
-    seconds, probabilities = time.perf_counter() - started, model.probabilities(data.test_inputs)
+    seconds, classifier = time.perf_counter() - started, model.classifier
+    _, probabilities, unfamiliar = classifier.rank_all(
+        classifier.featurizer.check(data.test_inputs)
+    )
     counted = ~np.isin(tree.ids, published.GO_TOP_TERMS)
     shared = {
         "average_precision": pooled_precision(data.test_y[:, counted], probabilities[:, counted]),
@@ -55,12 +60,11 @@ def ours(data: Dataset, seed: int, **settings: Any) -> dict[str, Figures]:
         "chosen": model.settings.get("chosen"),
     }
     # As `predict` does, but without encoding the test rows again for each objective.
-    calibration = model.classifier.calibration
-    assert calibration is not None
-    return {
-        name: _judged(data, np.asarray(decide(tree, rule, probabilities))) | shared
-        for name, rule in calibration.rules.items()
+    gets_labels = ~(unfamiliar | blank_inputs(data.test_inputs))[:, None]
+    decided = {
+        name: classifier.with_decision(name, None).decide(probabilities) for name in OBJECTIVES
     }
+    return {name: _judged(data, on & gets_labels) | shared for name, on in decided.items()}
 
 
 def peers(data: Dataset) -> dict[str, Figures]:
@@ -92,7 +96,7 @@ def measure(name: str) -> dict[str, Any]:
     """All that the flags ask for, on one data set."""
     data, options = load_data(name, FLAGS.data_dir, FLAGS.rows), harness.options()
     encoder, _ = options.pop("encoder"), options.pop("constant")
-    automatic = options | {"budget": FLAGS.budget}
+    automatic = options | {"budget": FLAGS.budget, "keep_rows": FLAGS.keep_rows}
     variants = {"auto": automatic} | {each: options | {"learner": each} for each in FLAGS.learners}
     if encoder and isinstance(data.train_inputs, list):
         variants["auto with the encoder"] = automatic | {"encoder": encoder}

@@ -102,7 +102,8 @@ def _f1_plot(name: str, result: dict[str, Any]) -> bytes:
             for objective in ("micro", "balanced", "macro")
         }
         axes.plot(*zip(*points.values(), strict=True), "o-", label=f"hierjax, {title}")
-        for objective, point in points.items() if title == "auto" else ():
+        differ = points["micro"] != points["macro"]  # They do not if each row has one label.
+        for objective, point in points.items() if title == "auto" and differ else ():
             axes.annotate(objective, point, (6, 4), textcoords="offset points", size="small")
     for peer, figures in result["peers"].items():
         axes.plot(figures["micro_f1"], figures["macro_f1"], "s", label=peer)

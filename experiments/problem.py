@@ -9,6 +9,7 @@ import hierjax
 from hierjax.classifier.learner_input import LearnerInput, SupportRows
 from hierjax.engine.storage import Features
 from hierjax.features.fit import FeatureOptions, fit_featurizer
+from hierjax.text.tfidf import VocabularyRules
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,7 +68,9 @@ def as_problem(data: hierjax.datasets.Dataset, **options: Any) -> Problem:
     """Learns the features on the training rows, with the options of `train` and a `constant`."""
     bias = options.pop("constant", 0.0)
     tree, asked = data.hierarchy, FeatureOptions(**options)
-    featurizer, x = fit_featurizer(data.train_inputs, tree, data.train_y, asked)
+    featurizer, x = fit_featurizer(
+        data.train_inputs, tree, data.train_y, asked, VocabularyRules(spell_rare=True)
+    )
     x_test = featurizer.transform(featurizer.check(data.test_inputs))
     steps = LearnerInput(bias, support=SupportRows.fit(x, asked))
     x, x_test = steps.transform(x), steps.transform(x_test)

@@ -20,6 +20,7 @@ Array = jax.Array | np.ndarray
 _VECTOR_WIDTH = 8
 _CACHE_LINE = 64
 _BLOCK_CELLS = 1 << 13
+_BLOCKS_AHEAD = 16  # are started before the first is awaited, so that Python and XLA overlap
 
 
 def on_cpu() -> bool:
@@ -102,10 +103,12 @@ def by_blocks(function: Callable, *arrays: np.ndarray) -> Iterator[tuple[slice, 
     The size of a block depends on k alone, so no number of rows needs another compilation.
     """
     rows, size = len(arrays[0]), block_rows(arrays[0].shape[1])
-    for start in range(0, rows, size):
-        at = slice(start, start + size)
-        found = function(*(filled_up(array[at], size) for array in arrays))
-        yield at, jax.tree.map(operator.itemgetter(slice(rows - start)), jax.device_get(found))
+    for first in range(0, rows, size * _BLOCKS_AHEAD):
+        starts = range(first, min(first + size * _BLOCKS_AHEAD, rows), size)
+        found = [function(*(filled_up(a[at : at + size], size) for a in arrays)) for at in starts]
+        for start, block in zip(starts, jax.device_get(found), strict=True):
+            cut = operator.itemgetter(slice(rows - start))
+            yield slice(start, start + size), jax.tree.map(cut, block)
 
 
 def block_rows(nodes: int) -> int:

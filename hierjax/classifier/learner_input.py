@@ -1,4 +1,4 @@
-"""From features to what a learner reads: term weights and a bias column, or kernel values."""
+"""From features to what a learner reads: term weights, random features, a bias, a kernel."""
 
 import dataclasses
 import functools
@@ -15,6 +15,7 @@ from hierjax.engine.storage import Features
 from hierjax.errors import HierjaxError, check_choice, listing
 from hierjax.features.fit import KERNEL_OPTIONS, FeatureOptions
 from hierjax.hierarchy.indicators import dense
+from hierjax.random_features import RandomFeatures
 from hierjax.text.weights import TermWeights
 
 KERNELS: dict[str, Callable[..., kernels.Kernel]] = {
@@ -82,17 +83,26 @@ class LearnerInput:
     Attributes:
         bias: the value of a last, constant column. Under a kernel, its square is added.
         term_weights: the features that the learner reads, with a factor for each. None for all.
+        random_features: non-linear features, which it reads in place of dense ones.
         support: a kernel, whose values the learner reads in place of the features.
     """
 
     bias: float = BIAS
     term_weights: TermWeights | None = None
     support: SupportRows | None = None
+    random_features: RandomFeatures | None = None
+
+    @property
+    def has_unit_scale(self) -> bool:
+        """Whether rows come out with a length of about 1, so that weights fit half precision."""
+        return self.term_weights is not None or self.random_features is not None
 
     def width(self, features: int) -> int:
         """The number of columns that come out, if so many go in."""
         if self.support is not None:
             return features if self.support.rows is None else self.support.rows.shape[0]
+        if self.random_features is not None:
+            return len(self.random_features.means) + 1
         return (features if self.term_weights is None else len(self.term_weights.columns)) + 1
 
     def transform(self, x: Any) -> Any:
@@ -100,10 +110,17 @@ class LearnerInput:
         if self.support is not None:
             return self.support.transform(x) + np.float32(self.bias**2)
         x = x if self.term_weights is None else self.term_weights.transform(x)
-        column = np.full((x.shape[0], 1), self.bias, np.float32)
-        if scipy.sparse.issparse(x):
-            return scipy.sparse.hstack([x, scipy.sparse.csr_array(column)], format="csr")
-        return np.hstack([x, column])
+        if self.random_features is not None:
+            blocks = xla.by_blocks(self.random_features.transform, np.asarray(dense(x), np.float32))
+            x = np.concatenate([block for _, block in blocks])
+        if not scipy.sparse.issparse(x):
+            return np.hstack([x, np.full((len(x), 1), self.bias, np.float32)])
+        # SciPy's own `hstack` would take a fifth of the time to predict one text.
+        x = x.tocsr().astype(np.result_type(x.dtype, np.float32), copy=False)
+        (rows, width), ends = x.shape, x.indptr[1:]
+        values, columns = np.insert(x.data, ends, self.bias), np.insert(x.indices, ends, width)
+        starts = x.indptr + np.arange(rows + 1, dtype=x.indptr.dtype)
+        return scipy.sparse.csr_array((values, columns, starts), (rows, width + 1))
 
 
 def _padded(x: Any) -> Features:

@@ -17,6 +17,7 @@ from hierjax.learners.hieron import hieron
 from hierjax.learners.hm3 import hm3
 from hierjax.learners.hrls import hrls
 from hierjax.learners.multihieron import multihieron
+from hierjax.learners.ridge import ridge
 from hierjax.learners.svm import flat_svm, hsvm
 from hierjax.learners.transformations import serial_rows, single_label_rows
 
@@ -35,6 +36,8 @@ class Recipe:
         has_probabilities: whether the learner's confidences are probabilities.
         ranks_labels: whether it predicts as Hieron does, by a `threshold` from held-out rows.
         new_node_score: the first score of a node that `update` adds, which no earlier row had.
+        in_steps: for a learner that solves for all rows at once, a factory of one that reaches the
+            same weights a row at a time. Only with that can it be updated.
     """
 
     factory: Callable[..., Learner]
@@ -47,6 +50,7 @@ class Recipe:
     has_probabilities: bool = False
     ranks_labels: bool = False
     new_node_score: float = -1.0
+    in_steps: Callable[..., Learner] | None = None
 
 
 _ranker = functools.partial(Recipe, epochs=3, ranks_labels=True, new_node_score=0.0)
@@ -68,7 +72,7 @@ RECIPES = {
     "crf_global": _crf({"normalisation": "global"}, defaults={"c": 10.0}),
     "flat_svm": Recipe(flat_svm, epochs=100, tol=0.01),
     "hsvm": Recipe(hsvm, epochs=100, tol=0.01),
-    "hrls": Recipe(hrls, tol=1e-3),
+    "hrls": Recipe(hrls, tol=1e-3, in_steps=functools.partial(ridge, off=-1.0, touches="children")),
 }
 ARRAY_LAYER_ONLY = ("candidates", "optimizer")  # arguments that a model file has no place for
 AUTO = "auto"
@@ -89,7 +93,7 @@ def canonical(name: str) -> str:
 def adjustable(name: str) -> dict[str, Any]:
     """The settings of a named learner that the user may change, with their defaults."""
     if name == AUTO:
-        return {"c": None, "budget": None}
+        return {"c": None, "budget": None, "keep_rows": None}
     recipe = RECIPES[name]
     _tree, *parameters = inspect.signature(recipe.factory).parameters.values()
     closed = {*ARRAY_LAYER_ONLY, *recipe.fixed}

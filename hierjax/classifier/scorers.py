@@ -2,7 +2,8 @@
 
 import dataclasses
 import functools
-from typing import Any, Protocol
+from collections.abc import Iterator
+from typing import Any, Protocol, Self
 
 import jax
 import numpy as np
@@ -10,18 +11,21 @@ import scipy.sparse
 
 from hierjax import xla
 from hierjax.classifier.learner_input import LearnerInput
+from hierjax.classifier.moments import Moments
 from hierjax.classifier.recipes import RECIPES, Recipe
-from hierjax.engine.inputs import check_matrix, in_room
+from hierjax.engine.inputs import as_features, check_matrix, in_room
 from hierjax.engine.learner import Learner, Survey
 from hierjax.engine.plans import for_blocks
 from hierjax.engine.predict import pruned_scores, prunes, walk_of
 from hierjax.engine.state import Params
-from hierjax.exemplars import SCORE_NAMES, Exemplars, Products
+from hierjax.engine.storage import DenseRows, Features, SparseRows
+from hierjax.exemplars import SCORE_NAMES, Exemplars
 from hierjax.features.featurizer import Featurizer
+from hierjax.features.matrix import with_width
 from hierjax.hierarchy.graph import Graph
 from hierjax.hierarchy.passes import close
 from hierjax.learners.hieron import hieron
-from hierjax.text.tfidf import UNKNOWN
+from hierjax.text.tfidf import unit_rows
 
 _ENTRIES = 1 << 15  # A block has room for so many non-zeros, so that few need another shape.
 _SUREST = 1e-7  # the distance from 0 and 1 at which float32 stops telling probabilities apart
@@ -40,13 +44,12 @@ class Scorer(Protocol):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Linear:
-    """A trained learner. SciPy takes the products, and JAX decodes blocks of one size.
-
-    So it compiles once, for any number of rows of any length.
+    """A trained learner. It scores blocks of one size, and so compiles once for any rows.
 
     Attributes:
         name: the learner's, in `RECIPES`.
         settings: all the arguments of its factory.
+        moments: those of its training rows, unless it has a kernel or its file has none.
     """
 
     tree: Graph
@@ -54,7 +57,18 @@ class Linear:
     settings: dict[str, Any]
     params: Params
     input: LearnerInput
+    moments: Moments | None = None
     score_names = ("learner",)
+
+    @property
+    def weights(self) -> jax.Array:
+        """float[inputs, padded width]."""
+        return self.params.weights
+
+    def with_weights(self, weights: Any, **changes: Any) -> Self:
+        """A copy with other weights, and perhaps other fields."""
+        params = Params(jax.device_put(weights), changes.pop("survey", self.params.survey))
+        return dataclasses.replace(self, params=params, **changes)
 
     @property
     def recipe(self) -> Recipe:
@@ -71,6 +85,11 @@ class Linear:
         """The tree on the device, in the form that passes take there."""
         return self._predictor.tree
 
+    @property
+    def prunes(self) -> bool:
+        """Whether `predict` can skip the nodes below one that is off."""
+        return prunes(self._predictor)
+
     def score(self, x: Any) -> np.ndarray:
         """float[m, k, 1]: the learner's confidences, as log-odds if they are probabilities."""
         confidence = self.predict(x)[1][..., None]
@@ -82,15 +101,12 @@ class Linear:
         With `prune`, nodes below one that is off may go unscored, and get a lower confidence.
         """
         x, learner = self.input.transform(x), self._predictor
-        if prune and prunes(learner) and scipy.sparse.issparse(x):
+        if prune and self.prunes and scipy.sparse.issparse(x):
             size = xla.block_rows(len(self.tree))
             found = [self._pruned(x[at : at + size], size) for at in range(0, x.shape[0], size)]
         else:
-            products = x.astype(np.float32, copy=False) @ self._weights
-            if not np.isfinite(products).all():
-                check_matrix(x)
             decode = functools.partial(_decode_products, learner, self.params.survey)
-            found = [block for _, block in xla.by_blocks(decode, products)]
+            found = [block for _, block in xla.by_blocks(decode, products(x, self.weights))]
         on, confidence = map(np.concatenate, zip(*found, strict=True))
         return on[: x.shape[0]], confidence[: x.shape[0]]
 
@@ -109,12 +125,45 @@ class Linear:
         return jax.device_put(for_blocks(learner, None)[0])
 
     @functools.cached_property
-    def _weights(self) -> np.ndarray:
-        return np.asarray(self.params.weights)
-
-    @functools.cached_property
     def _walk(self) -> Any:
         return walk_of(self.device_tree)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Ridge:
+    """Ridge regression on the labels of k nodes, with weights float[inputs, padded k]."""
+
+    input: LearnerInput
+    weights: jax.Array
+    nodes: int
+    penalty: float
+    moments: Moments | None = None
+    score_names = ("ridge",)
+
+    def with_weights(self, weights: Any, **changes: Any) -> Self:
+        """A copy with other weights, and perhaps other fields."""
+        return dataclasses.replace(self, weights=jax.device_put(weights), **changes)
+
+    def score(self, x: Any) -> np.ndarray:
+        return products(self.input.transform(x), self.weights)[:, : self.nodes, None]
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Centroids:
+    """The cosine with the sum of each node's rows, as CSR [k, d].
+
+    A sum has only its largest terms, and is never a whole row.
+    """
+
+    sums: Any
+    score_names = ("centroid",)
+
+    def score(self, x: Any) -> np.ndarray:
+        return self._vectors.products(unit_rows(scipy.sparse.csr_array(x, copy=True)))[..., None]
+
+    @functools.cached_property
+    def _vectors(self) -> "_NodeVectors":
+        return _NodeVectors(unit_rows(self.sums.copy()))
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -137,14 +186,73 @@ class NodeNames:
     score_names = ("name",)
 
     def score(self, x: Any) -> np.ndarray:
-        return self._products.of(x)[..., None]
+        return self._vectors.products(x)[..., None]
 
     @functools.cached_property
-    def _products(self) -> Products:
+    def _vectors(self) -> "_NodeVectors":
         x = self.featurizer.transform([*map(str, self.names)])
-        if UNKNOWN in (self.featurizer.names or ())[:1]:  # Two unknown words are not alike.
+        if self.featurizer.counts_unknown:  # Two unknown words are not alike.
             x.data[x.indices == 0] = 0
-        return Products(x)
+        return _NodeVectors(x)
+
+
+class _NodeVectors:
+    """A sparse vector for each node. They are the engine's rows, and a batch is its weights."""
+
+    def __init__(self, vectors: Any) -> None:
+        vectors = scipy.sparse.csr_array(vectors)
+        self._columns = np.union1d(vectors.indices, [0])
+        self._width = xla.bucket(len(self._columns))
+        used = with_width(vectors[:, self._columns], self._width)
+        self._rows = as_features(in_room(used, used.shape[0], _ENTRIES))
+
+    def products(self, x: Any) -> np.ndarray:
+        """float[m, k] for x [m, d]."""
+        x = scipy.sparse.csr_array(x, dtype=np.float32)[:, self._columns]
+        size, found = xla.block_rows(self._rows.shape[0]), []
+        for starts, span in _spans(x, size):
+            block = np.zeros((self._width, size), np.float32)
+            block[x.indices[span], np.repeat(np.arange(size), np.diff(starts))] = x.data[span]
+            found.append(_matmul(self._rows, block))
+        return np.hstack(jax.device_get(found)).T[: x.shape[0]]
+
+
+def products(x: Any, weights: jax.Array) -> np.ndarray:
+    """X W, for a batch of rows that is dense or CSR."""
+    parts = [_matmul(block, weights) for block in _blocks(x, xla.block_rows(weights.shape[1]))]
+    found = np.concatenate(jax.device_get(parts))[: x.shape[0]]
+    if not np.isfinite(found).all():
+        check_matrix(x)
+    return found
+
+
+def _blocks(x: Any, size: int) -> Iterator[Features]:
+    """The rows in blocks of one size, so that no number of them needs another compilation."""
+    norms = np.zeros(size, np.float32)  # which only training reads
+    with np.errstate(over="ignore"):
+        x = x.astype(np.float32, copy=False)
+    if not scipy.sparse.issparse(x):
+        for at in range(0, len(x), size):
+            yield DenseRows(norms, xla.filled_up(x[at : at + size], size))
+        return
+    for starts, span in _spans(x, size):
+        room = xla.bucket(max(int(starts[-1]), _ENTRIES))
+        columns = xla.filled_up(x.indices[span].astype(np.int32), room)
+        values = xla.filled_up(x.data[span], room)
+        rows = SparseRows(norms, starts, columns, values, x.shape[1])
+        yield rows if xla.on_cpu() else rows.in_blocks()
+
+
+def _spans(x: Any, size: int) -> Iterator[tuple[np.ndarray, slice]]:
+    """For blocks of CSR rows: where each row starts, and their entries. Slicing x would be slow."""
+    for at in range(0, x.shape[0], size):
+        starts = x.indptr[np.minimum(np.arange(at, at + size + 1), x.shape[0])]
+        yield (starts - starts[0]).astype(np.int32), slice(starts[0], starts[-1])
+
+
+@jax.jit
+def _matmul(x: Features, weights: jax.Array) -> jax.Array:
+    return x.matmul(weights)
 
 
 def log_odds(probability: np.ndarray) -> np.ndarray:

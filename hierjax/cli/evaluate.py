@@ -13,7 +13,7 @@ from hierjax.cli.sources import rows_for
 from hierjax.cli.targets import check_report_target
 from hierjax.errors import counted
 from hierjax.io.corpus import Corpus
-from hierjax.review.evaluate import Truth
+from hierjax.review.evaluate import Truth, overlap
 from hierjax.training import memory
 
 USAGE = "FILE... --model=M"
@@ -37,7 +37,10 @@ def run(files: Sequence[str], values: flags.FlagValues) -> None:
     if values.format == "json":
         print_json(figures)
     else:
-        print(f"{counted(len(corpus), 'row')}, {counted(len(model.hierarchy), 'node')}\n")
+        rows = counted(len(corpus), "training row" if figures["are_training_rows"] else "row")
+        if unfamiliar := figures["unfamiliar_rows"]:
+            rows += f" ({unfamiliar:,} unfamiliar, and so given no label)"
+        print(f"{rows}, {counted(len(model.hierarchy), 'node')}\n")
         _print_tables(figures)
 
 
@@ -67,9 +70,10 @@ def _write_report(path: str, title: str, classifier: Classifier, corpus: Corpus)
 
     truth = Truth.of(classifier.labels, corpus)
     memory.check_report(*truth.y.shape)
-    prediction = classifier.rank_all(classifier.featurizer.check(corpus.inputs))
-    figures = truth.figures(*prediction, are_probabilities=classifier.has_probabilities)
-    on, scores = truth.widened(*prediction)
+    prediction = classifier.rank_all(inputs := classifier.featurizer.check(corpus.inputs))
+    figures = truth.figures(prediction, are_probabilities=classifier.has_probabilities)
+    figures |= overlap(classifier, inputs)
+    on, scores = truth.widened(prediction)
     has_ids = any(identifier is not None for identifier in corpus.ids)
     evaluation = Evaluation(
         hierarchy=truth.labels.hierarchy,

@@ -64,7 +64,9 @@ def _explain_row(model: Model, row: Any, name: str | None, values: flags.FlagVal
     print(one_line(": ".join(filter(None, [name, text]))))
     for label in labels:
         print(f"  {one_line(label)} ({score[label]:.2f})\n    {_listed(found[label])}")
-    if not labels:
+    if not labels and model.unfamiliar(row)[0]:
+        print("  No label, since the text is unlike those of training.")
+    elif not labels:
         print("  No label is likely enough. --label asks about any node.")
 
 

@@ -30,6 +30,7 @@ LABELS = (*LABEL_CELLS, "hierarchy", "hierarchy_format", "path_separator", "code
 DECISION = ("optimize", "min_confidence")
 SETTINGS = (
     "budget",
+    "keep_rows",
     "c",
     "loss",
     "scaling",
@@ -76,8 +77,9 @@ def define_flags() -> flags.FlagValues:
         (text, "path_separator", None, "What stands between levels; by default ':' or '>'."),
         (flags.DEFINE_multi_string, "test", [], "A file of test rows; may be repeated."),
         (names, "learner", [], f"{', '.join(learner_names())}. train takes one, compare many."),
-        (flags.DEFINE_bool, "stream", False, "Keep the rows on disk; the default learner is crf."),
+        (flags.DEFINE_bool, "stream", False, "Keep the rows on disk; by default a calibrated crf."),
         (number, "budget", None, "auto: about how many seconds on two cores; by default 60."),
+        (flags.DEFINE_bool, "keep_rows", None, "auto: store training rows; the file shows them."),
         (text, "optimize", None, "What thresholds are for: micro, macro, balanced or exact."),
         (number, "min_confidence", None, "Below this probability, give the parent of a label."),
         (text, "report", None, "Also write a web page with this name."),
@@ -130,7 +132,7 @@ def define_feature_flags(values: flags.FlagValues, **options: Any) -> None:
         (text, "encoder", None, "Add a pretrained embedding: a Hugging Face name, or a folder."),
         (whole, "features", None, "Keep only so many features."),
         (text, "reduce", None, f"How: {', '.join(REDUCTIONS)}; by default gain."),
-        (text, "kernel", None, f"{', '.join(KERNELS)} or precomputed; by default none."),
+        (text, "kernel", None, f"{', '.join(KERNELS)} or precomputed; the file shows the rows."),
         (number, "gamma", None, "The kernel's scale; by default from the training rows."),
         (whole, "degree", None, "The polynomial kernel's; by default 2."),
         (number, "offset", None, "The polynomial kernel's; by default 1."),

@@ -1,9 +1,10 @@
 """Label rows with a saved model."""
 
+import itertools
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from absl import flags
@@ -13,9 +14,9 @@ from hierjax.cli.flags import DECISION, SOURCE, loaded_model
 from hierjax.cli.output import as_json, say
 from hierjax.cli.sources import rows_for
 from hierjax.cli.targets import check_predictions_target, remember_predictions
-from hierjax.errors import HierjaxError, counted, one_line
+from hierjax.errors import HierjaxError, counted, one_line, warn
 from hierjax.io import export
-from hierjax.io.corpus import Corpus
+from hierjax.io.corpus import Corpus, Occurrences
 from hierjax.io.writing import whole_file
 
 USAGE = "FILE... --model=M [--output=FILE]"
@@ -24,7 +25,12 @@ FORMATS = ("csv", "tsv", "jsonl", "xlsx")
 
 _DELIMITERS = {"csv": ",", "tsv": "\t"}
 
-Scores = dict[Any, float]
+
+class Answer(NamedTuple):
+    """A row's most specific labels with their scores, the surest first; and any note on it."""
+
+    scores: dict[Any, float]
+    note: str
 
 
 def run(files: Sequence[str], values: flags.FlagValues) -> None:
@@ -35,7 +41,7 @@ def run(files: Sequence[str], values: flags.FlagValues) -> None:
         check_predictions_target(path, [*files, values.model], values.overwrite)
     classifier = loaded_model(values).classifier
     corpus = rows_for(classifier, files, values, labels=False)
-    predictions = _scored_labels(classifier, classifier.featurizer.check(corpus.inputs))
+    predictions = _answers(classifier, classifier.featurizer.check(corpus.inputs), corpus)
     if path is not None:
         _write(path, form, corpus, predictions)
         remember_predictions(path)
@@ -63,7 +69,7 @@ def _format(path: str | None, values: flags.FlagValues) -> str:
     return values.format if is_given else suffix
 
 
-def _write(path: str, form: str, corpus: Corpus, predictions: Iterable[Scores]) -> None:
+def _write(path: str, form: str, corpus: Corpus, predictions: Iterable[Answer]) -> None:
     with whole_file(path) as file:
         if form == "jsonl":
             file.writelines(map(str.encode, _json_lines(corpus, predictions)))
@@ -74,29 +80,28 @@ def _write(path: str, form: str, corpus: Corpus, predictions: Iterable[Scores]) 
             export.write_delimited(file, _table(corpus, predictions), _DELIMITERS[form])
 
 
-def _json_lines(corpus: Corpus, predictions: Iterable[Scores]) -> Iterator[str]:
-    empty = {*corpus.empty_rows()}
-    for row, (identifier, scores) in enumerate(zip(corpus.ids, predictions, strict=True)):
+def _json_lines(corpus: Corpus, predictions: Iterable[Answer]) -> Iterator[str]:
+    for identifier, (scores, note) in zip(corpus.ids, predictions, strict=True):
         named = {} if identifier is None else {"id": identifier}
-        flagged = {"empty": True} if row in empty else {}
+        flagged = {note: True} if note else {}
         yield as_json({**named, "labels": list(scores), "scores": scores, **flagged}) + "\n"
 
 
-def _table(corpus: Corpus, predictions: Iterable[Scores]) -> Iterator[list[str | int]]:
+def _table(corpus: Corpus, predictions: Iterable[Answer]) -> Iterator[list[str | int]]:
     """The header, and the rows."""
-    empty = {*corpus.empty_rows()}
+    predictions = [*predictions]
     has_ids = any(identifier is not None for identifier in corpus.ids)
     titles = ["labels", "scores"]
-    if empty:
+    if any(note for _, note in predictions):
         titles.append("note")
     if corpus.is_text:
         titles.append("text")
     yield [_id_title(corpus, titles) if has_ids else "row", *titles]
-    for row, (identifier, scores) in enumerate(zip(corpus.ids, predictions, strict=True)):
+    for row, (identifier, (scores, note)) in enumerate(zip(corpus.ids, predictions, strict=True)):
         cells = {
             "labels": "; ".join(map(one_line, scores)),
             "scores": "; ".join(f"{score:.3f}" for score in scores.values()),
-            "note": "empty" if row in empty else "",
+            "note": note,
             "text": corpus.inputs[row] if corpus.is_text else "",
         }
         name = "" if identifier is None else one_line(identifier)
@@ -109,14 +114,21 @@ def _id_title(corpus: Corpus, taken: Sequence[str]) -> str:
     return "id" if title.casefold() in ("", *taken) else title
 
 
-def _scored_labels(classifier: Classifier, inputs: Any) -> Iterator[Scores]:
-    """Each row's most specific labels with their scores, the surest first."""
-    space = classifier.labels
-    column = {label: column for column, label in enumerate(space.spellings)}
-    for on, confidence in classifier.rank(inputs, prune=True):
-        for labels, sureness in zip(space.decode(on), confidence, strict=True):
+def _answers(classifier: Classifier, inputs: Any, corpus: Corpus) -> Iterator[Answer]:
+    space, empty, rows = classifier.labels, {*corpus.empty_rows()}, itertools.count()
+    column, unfamiliar = {label: at for at, label in enumerate(space.spellings)}, Occurrences()
+    for on, confidence, are_unfamiliar in classifier.rank(inputs, prune=True):
+        found = zip(space.decode(on), confidence, are_unfamiliar, rows, strict=False)
+        for labels, sureness, is_unfamiliar, row in found:
             scores = {
                 label: float(np.format_float_positional(sureness[column[label]]))
                 for label in labels
             }
-            yield dict(sorted(scores.items(), key=lambda item: -item[1]))
+            unfamiliar.add([corpus.places[row]] if is_unfamiliar else [])
+            note = "unfamiliar" if is_unfamiliar else "empty" if row in empty else ""
+            yield Answer(dict(sorted(scores.items(), key=lambda item: -item[1])), note)
+    if unfamiliar.count:
+        warn(
+            f"gave no label to {counted(unfamiliar.count, 'text')} unlike those of training, the "
+            f"first at {unfamiliar.first}"
+        )

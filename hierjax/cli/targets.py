@@ -27,6 +27,7 @@ from hierjax.io.writing import check_writable
 from hierjax.modelfile.container import START, is_model_file
 
 _STANDARD_INPUT = 0
+_NOTES = "empty", "unfamiliar"  # why a row has no label
 _REPORT_START, _REPORT_MARK = b"<!DOCTYPE html>", b'<p class="note">hierjax evaluation</p>'
 _SCORES = re.compile(r"((-?\d+\.\d{3}|-inf)(; |$))*")
 
@@ -142,7 +143,7 @@ def _is_table_of_predictions(table: Iterable[Sequence[str]]) -> bool:
         _, labels, scores, *rest = [*row, *[""] * (len(header) + 1 - len(row))]
         scores = scores.replace("'", "")  # which keeps a minus sign from starting a formula
         has_a_score_each = bool(labels) == bool(scores) and labels.count(";") == scores.count(";")
-        is_our_note = "note" not in header or rest[0] in ("", "empty")
+        is_our_note = "note" not in header or rest[0] in ("", *_NOTES)
         has_more_cells = any(row[len(header) + 1 :])
         if has_more_cells or not (has_a_score_each and _SCORES.fullmatch(scores) and is_our_note):
             return False
@@ -150,7 +151,7 @@ def _is_table_of_predictions(table: Iterable[Sequence[str]]) -> bool:
 
 
 def _is_prediction(row: Any) -> bool:
-    if not isinstance(row, dict) or row.keys() - {"id", "empty"} != {"labels", "scores"}:
+    if not isinstance(row, dict) or row.keys() - {"id", *_NOTES} != {"labels", "scores"}:
         return False
     labels, scores = row["labels"], row["scores"]
     return (

@@ -8,6 +8,7 @@ from typing import Any
 
 from absl import flags
 
+from hierjax.classifier.classifier import Classifier
 from hierjax.classifier.recipes import AUTO, abstract_learner, canonical
 from hierjax.cli import distributed
 from hierjax.cli.flags import (
@@ -22,14 +23,16 @@ from hierjax.cli.flags import (
     model_path,
     training_options,
 )
-from hierjax.cli.output import print_json, printable, say_waiting
+from hierjax.cli.output import print_json, printable, say, say_waiting
 from hierjax.cli.sources import labelled_rows, labelled_stream
 from hierjax.cli.targets import check_model_target
 from hierjax.errors import HierjaxError, counted
+from hierjax.io.corpus import TEXTS
 from hierjax.io.writing import locked
 from hierjax.model.train import train
 from hierjax.training import memory, stream
 from hierjax.training.checkpoint import CheckpointFile
+from hierjax.training.config import DEFAULT_OBJECTIVE
 
 USAGE = "FILE... --model=M"
 FLAGS = (
@@ -46,7 +49,7 @@ FLAGS = (
 FORMATS = ("text", "json")
 
 _CHOICES = {
-    "stem": "stems",
+    "stem": "{} stems",
     "word_ngrams": "pairs of words",
     "char_ngrams": "substrings",
     "scale": "scaled columns",
@@ -102,6 +105,8 @@ def _train(
         options["shard"] = "nodes" if abstract_learner(name).touches else "examples"
     rows: Any
     if values.stream:
+        if not values.learner:
+            options.setdefault("optimize", DEFAULT_OBJECTIVE)
         rows = labelled_stream(files, values)
     else:
         memory.check_files(files)
@@ -113,6 +118,8 @@ def _train(
         model.save(path)
     if checkpoint:
         checkpoint.remove()
+    if shown := _rows_shown(model.classifier):
+        say(f"note: {shown}; share the model only with those who may see them")
     sizes = {"nodes": len(model.hierarchy), "features": model.classifier.feature_count}
     facts: dict[str, Any] = model.settings | sizes | {"seconds": time.perf_counter() - started}
     if values.format == "json":
@@ -120,10 +127,23 @@ def _train(
     else:
         print(*_summary(facts), sep="\n")
         if values.stream and not values.learner:
-            print(
-                f"With --stream the default learner is {facts['learner']}; --learner names another."
-            )
+            print(f"With --stream the default is a calibrated {facts['learner']}; see --learner.")
         print(f"Saved {printable(path)} after {facts['seconds']:.1f} s.")
+
+
+def _rows_shown(classifier: Classifier) -> str | None:
+    """What the model's file shows of the training rows, if it holds any."""
+    support, is_text = classifier.linear.input.support, classifier.featurizer.input_kind == TEXTS
+    if classifier.stored_rows:
+        flag, rows = "--keep_rows", len(classifier.stored_rows.exemplars.weights)
+    elif support and support.rows is not None:
+        flag, rows = "--kernel", support.rows.shape[0]
+    else:
+        return None
+    content = "words" if is_text else "values"
+    return (
+        f"with {flag}, the file shows the {content} and labels of {counted(rows, 'training row')}"
+    )
 
 
 def _summary(facts: dict[str, Any]) -> Iterator[str]:
@@ -137,15 +157,24 @@ def _summary(facts: dict[str, Any]) -> Iterator[str]:
         f"{counted(facts['features'], 'feature')} and {counted(facts['nodes'], 'node')}{ending}."
     )
     if chosen := facts.get("chosen"):
-        features = ", ".join(words for name, words in _CHOICES.items() if name in chosen)
+        features = ", ".join(
+            words.format(str(chosen[name]).title())
+            for name, words in _CHOICES.items()
+            if name in chosen
+        )
         parts = [features, f"{chosen['learner']} with c={chosen['c']:g}"]
         if "kernel" in chosen:
             gamma = "" if chosen["kernel"] == "cosine" else f"gamma={chosen['gamma']:g} and "
             parts += [f"the {chosen['kernel']} kernel with {gamma}penalty={chosen['penalty']:g}"]
+        elif "penalty" in chosen:
+            parts += [f"ridge regression with penalty={chosen['penalty']:g}"]
         verb = "Chose" if facts["trials"] else "With too few rows to choose, used"
         yield f"{verb} {'; '.join(filter(None, parts))}."
     if figures := facts.get("held_out"):
+        aim = (
+            "one label for each row" if "one_label" in facts else f"--optimize={facts['optimize']}"
+        )
         yield (
-            f"With --optimize={facts['optimize']}, held-out training rows get a micro-F1 of "
+            f"With {aim}, held-out training rows get a micro-F1 of "
             f"{figures['micro_f1']:.3f} and a macro-F1 of {figures['macro_f1']:.3f}."
         )

@@ -14,6 +14,7 @@ import numpy as np
 
 from hierjax import xla
 from hierjax.hierarchy.graph import Graph
+from hierjax.hierarchy.indicators import sparse_closure
 from hierjax.hierarchy.passes import downward, upward
 from hierjax.xla import Array
 
@@ -25,9 +26,11 @@ _SCORE_LIMIT = 8.0  # of a standardised score, which may have been infinite
 HIDDEN = 32
 _LEARNING_RATE = 0.02
 # The precisions of the priors, against the summed loss.
-_PRIORS = {"input": 3.0, "output": 3.0, "direct": 0.3, "node_hidden": 10.0, "node_bias": 10.0}
+_PRIORS = {"input": 6.0, "output": 6.0, "direct": 1.0, "node_hidden": 10.0, "node_bias": 10.0}
 OF_NODES = ("node_hidden", "node_bias")
 
+_DOUBTFUL, _UNLIKELY = -0.4, -2.5  # a standardised score, and the log-odds that it should get
+_SURE, _TRUST = 0.8, 0.6
 _TRUE_CELLS, _HARD_CELLS = 60_000, 30_000  # sampled whole: true cells, and those that score best
 _STEPS, _BATCH = 1500, 1024
 
@@ -51,13 +54,42 @@ class Calibrator:
     def with_rows(self, counts: np.ndarray) -> "Calibrator":
         """Adds the `row_counts` of further training rows, which may bring new nodes at the end."""
         new = len(counts) - len(self.counts)
-        network = {
-            name: jnp.pad(value, [(0, new), (0, 0)][: value.ndim]) if name in OF_NODES else value
-            for name, value in self.network.items()
-        }
         before = np.insert(self.counts, -1, np.zeros(new))
+        network = dict(self.network)
+        for name in OF_NODES:
+            own = np.pad(network[name], [(0, new), (0, 0)][: network[name].ndim])
+            own[first_rows(before, counts)] = 0  # They had only learnt that the node is never on.
+            network[name] = jax.device_put(own)
         counts = (before + counts).astype(np.float32)
         return dataclasses.replace(self, counts=counts, network=network)
+
+
+def first_rows(before: Array, added: Array) -> np.ndarray:
+    """bool[k]: the nodes that get their first rows, from the `row_counts` before and of those."""
+    return (np.pad(before[:-1], (0, len(added) - len(before))) == 0) & (np.asarray(added[:-1]) > 0)
+
+
+def wary_of_only_children(tree: Graph, calibrator: Calibrator, is_new: np.ndarray) -> Calibrator:
+    """Lowers each new node, bool[k], that is the first child of a node with earlier rows.
+
+    In training, a node without a rival was on whenever its parent was. This one must not take over
+    its parent's rows, so it gets a bias that keeps it off unless its own scores speak for it.
+    """
+    parents, is_old = np.asarray(tree.parents), ~is_new & (np.asarray(calibrator.counts[:-1]) > 0)
+    nodes = np.flatnonzero(
+        is_new & (parents >= 0) & is_old[parents] & ~np.isin(parents, parents[is_old])
+    )
+    if not len(nodes):
+        return calibrator
+    own, bias = nodes[:, None] == np.arange(len(tree)), np.array(calibrator.network["node_bias"])
+    levels = np.where(own, _DOUBTFUL, np.where(sparse_closure(tree, own)[0].toarray(), 1.5, -1))
+    scores = np.repeat(levels.astype(np.float32)[..., None], len(calibrator.centre), axis=-1)
+    counts = np.broadcast_to(calibrator.counts, (len(nodes), len(tree) + 1))
+    for rows, inputs in xla.by_blocks(functools.partial(evidence, tree), scores, counts):
+        odds = log_odds(calibrator.network, inputs[own[rows]], nodes[rows])
+        bias[nodes[rows]] -= np.maximum(np.asarray(odds) - _UNLIKELY, 0)
+    network = calibrator.network | {"node_bias": jax.device_put(bias)}
+    return dataclasses.replace(calibrator, network=network)
 
 
 def row_counts(y: np.ndarray) -> np.ndarray:
@@ -69,25 +101,36 @@ def row_counts(y: np.ndarray) -> np.ndarray:
 
 
 def probabilities(
-    tree: Graph, calibrator: Calibrator, scores: np.ndarray, behind: np.ndarray | None = None
+    tree: Graph,
+    calibrator: Calibrator,
+    scores: np.ndarray,
+    behind: np.ndarray | None = None,
+    offsets: np.ndarray | None = None,
 ) -> np.ndarray:
     """Each node's probability, float32[m, k], from scores [m, k, n]. None exceeds a parent's.
 
     For held-out rows, `behind`, float[m, k + 1], counts the training rows behind each one's scores.
+    `offsets`, float[m, k], are added to the log-odds.
     """
     if behind is None:
         behind = np.broadcast_to(calibrator.counts, (len(scores), len(tree) + 1))
 
-    def of_block(scores: np.ndarray, behind: np.ndarray) -> jax.Array:
-        inputs = evidence(tree, _standardised(calibrator, scores), behind)  # compiled for the fit
-        return _probabilities(tree, calibrator, inputs, behind)
+    if offsets is None:
+        offsets = np.broadcast_to(np.float32(0), scores.shape[:2])
 
-    return np.concatenate([block for _, block in xla.by_blocks(of_block, scores, behind)])
+    def of_block(scores: np.ndarray, behind: np.ndarray, offsets: np.ndarray) -> jax.Array:
+        inputs = evidence(tree, _standardised(calibrator, scores), behind)  # compiled for the fit
+        return _probabilities(tree, calibrator, inputs, behind, offsets)
+
+    return np.concatenate([block for _, block in xla.by_blocks(of_block, scores, behind, offsets)])
 
 
 @jax.jit
-def _probabilities(tree: Graph, calibrator: Calibrator, inputs: Array, behind: Array) -> jax.Array:
-    unconstrained = jax.nn.sigmoid(log_odds(calibrator.network, inputs, jnp.arange(len(tree))))
+def _probabilities(
+    tree: Graph, calibrator: Calibrator, inputs: Array, behind: Array, offsets: Array
+) -> jax.Array:
+    odds = log_odds(calibrator.network, inputs, jnp.arange(len(tree)))
+    unconstrained = jax.nn.sigmoid(odds + offsets)
     unconstrained *= ~_is_leaked(calibrator.counts, behind)
     # Where a child and a parent disagree, neither is known to be the wrong one.
     return (
@@ -198,6 +241,22 @@ def fit_calibrator(
     start = new_network(random, inputs.shape[1], len(tree))
     network = fit_network(start, *cells, random.integers(len(rows), size=(_STEPS, _BATCH)))
     return dataclasses.replace(calibrator, network=network)
+
+
+def fit_doubt(found: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> float:
+    """What to take off a probability of 1, from held-out probabilities and labels [m, k].
+
+    A few rows cannot show that anything is nearly certain. Laplace's rule of succession likewise
+    leaves a doubt of about one over the number of successes, here the rows with a sure, true node.
+    """
+    successes = float(weights @ np.any(truth & (found > _SURE), axis=1))
+    return round(1 / (4 + _TRUST * successes), 5)
+
+
+def doubted(found: np.ndarray, doubt: float) -> np.ndarray:
+    """The probabilities p - doubt p⁴. For a doubt of at most 1/4, they keep their order."""
+    exact = found.astype(float)  # so that rounding keeps it too
+    return (exact - doubt * np.square(np.square(exact))).astype(np.float32)
 
 
 def _scales(scores: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -7,12 +7,15 @@ from what the calibrator has learnt on all nodes.
 """
 
 import dataclasses
+import functools
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+import scipy.sparse
 from jax.typing import ArrayLike
 
+from hierjax import xla
 from hierjax.hierarchy.graph import Graph
 from hierjax.hierarchy.passes import close, downward
 from hierjax.xla import Array
@@ -21,6 +24,7 @@ from hierjax.xla import Array
 _MACRO_SHARES = {"micro": 0.0, "macro": 1.0, "balanced": 0.5}
 OBJECTIVES = (*_MACRO_SHARES, "exact")
 _ROUNDS = 12
+_NEIGHBOURS = 7
 # The first of equals wins.
 _EXACT_CUTS = (0.5, 0.55, 0.45, 0.6, 0.4, 0.65, 0.35, 0.7, 0.3, 0.8, 0.9)
 
@@ -38,10 +42,23 @@ class Rule:
     thresholds: Array
     obliged: Array
 
-    def widened(self, nodes: int) -> "Rule":
-        """Extends the rule to `nodes` nodes. The new ones, at the end, get the median threshold."""
-        new = nodes - len(self.thresholds)
-        return Rule(np.pad(self.thresholds, (0, new), "median"), np.pad(self.obliged, (0, new)))
+    def with_nodes(self, is_new: np.ndarray, counts: np.ndarray) -> "Rule":
+        """The rule for k nodes, of which the last may be new, as are those in `is_new`, bool[k].
+
+        Each gets the median threshold of the old nodes nearest to it in `counts`, float[k].
+        """
+        added = len(counts) - len(self.thresholds)
+        thresholds, obliged = (
+            np.pad(self.thresholds, (0, added), "median"),
+            np.pad(self.obliged, (0, added)),
+        )
+        old = np.flatnonzero((~is_new & (counts > 0))[: len(self.thresholds)])
+        for node in np.flatnonzero(is_new) if len(old) else ():
+            nearest = np.argsort(abs(np.log(counts[old] / counts[node])), kind="stable")[
+                :_NEIGHBOURS
+            ]
+            thresholds[node] = np.median(thresholds[old[nearest]])
+        return Rule(thresholds, obliged)
 
 
 @jax.jit
@@ -57,6 +74,12 @@ def decide(tree: Graph, rule: Rule, probabilities: Array) -> jax.Array:
     return close(tree, downward(tree.tree_edges, jnp.stack([on, follows]), pass_down)[0])
 
 
+def decide_all(tree: Graph, rule: Rule, probabilities: np.ndarray) -> np.ndarray:
+    """`decide` in blocks of one size, which are compiled once for any number of rows."""
+    blocks = xla.by_blocks(functools.partial(decide, *jax.device_put((tree, rule))), probabilities)
+    return np.concatenate([block for _, block in blocks])
+
+
 def _leads_siblings(tree: Graph, probabilities: Array) -> jax.Array:
     """Whether a node is the likeliest of its siblings, or the first of several such."""
     nodes, groups, by_node = len(tree), tree.parents + 1, probabilities.T
@@ -64,6 +87,23 @@ def _leads_siblings(tree: Graph, probabilities: Array) -> jax.Array:
     columns = jnp.arange(nodes)[:, None]
     first = jax.ops.segment_min(jnp.where(is_best, columns, nodes), groups, nodes + 1)
     return (columns == first[groups]).T
+
+
+def one_label(
+    tree: Graph, ends: np.ndarray, on: np.ndarray, scores: np.ndarray, *, are_probabilities: bool
+) -> np.ndarray:
+    """int[m]: for each row, the likeliest of the nodes `ends`, int[n], as its only label.
+
+    With probabilities [m, k], that is the likeliest to be on while its children are not. Of other
+    scores it is the highest, among the most specific nodes in `on`, bool[m, k], if any is an end.
+    """
+    edges = np.ones(len(tree.edges.parents), np.float32), tuple(map(np.asarray, tree.edges))[::-1]
+    to_parents = scipy.sparse.csr_array(edges, (len(tree), len(tree)))[:, ends]
+    if are_probabilities:
+        return ends[np.argmax(scores[:, ends] - scores @ to_parents, axis=1)]
+    is_chosen = on[:, ends] & (on @ to_parents == 0)
+    is_chosen |= ~is_chosen.any(axis=1, keepdims=True)
+    return ends[np.argmax(np.where(is_chosen, np.nan_to_num(scores[:, ends]), -np.inf), axis=1)]
 
 
 def fit_rules(
@@ -77,7 +117,7 @@ def fit_rules(
     }
     obliged = _obliged(tree, truth)
     trials = [Rule(np.full(len(tree), cut, np.float32), obliged) for cut in _EXACT_CUTS]
-    found = (np.asarray(decide(tree, rule, probabilities)) for rule in trials)
+    found = (decide_all(tree, rule, probabilities) for rule in trials)
     right = [weights @ np.all(on == truth, axis=1) for on in found]
     return rules | {"exact": trials[np.argmax(right)]}
 

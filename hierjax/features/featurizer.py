@@ -10,6 +10,7 @@ import scipy.sparse
 from hierjax.errors import HierjaxError
 from hierjax.io.corpus import FEATURES, TABLE, TEXTS
 from hierjax.io.frame import Frame
+from hierjax.text.tfidf import UNKNOWN
 
 # From features [m, d] to the rising numbers of the columns to keep.
 Choose = Callable[[Any], np.ndarray]
@@ -32,6 +33,14 @@ class Featurizer(abc.ABC):
     def transform(self, inputs: Any) -> Any:
         """The features of inputs that have been through `check`."""
 
+    def read(self, inputs: Any) -> tuple[Any, np.ndarray]:
+        """The features, and bool[m]: which inputs are unlike all the training rows.
+
+        Only terms can tell. An encoder may well understand a language that training lacked.
+        """
+        x = self.transform(inputs)
+        return x, np.zeros(x.shape[0], bool)
+
     @property
     def names(self) -> Sequence[str] | None:
         """Each feature's name, or None if they are hashed or latent."""
@@ -53,9 +62,9 @@ class Featurizer(abc.ABC):
         return False
 
     @property
-    def term_shares(self) -> np.ndarray | None:
-        """If the features are terms: about what share of the training rows had each."""
-        return None
+    def counts_unknown(self) -> bool:
+        """Whether the first feature is the length of all that has no feature of its own."""
+        return UNKNOWN in (self.names or ())[:1]
 
     def check(self, inputs: Any) -> Any:
         """The inputs in the form that `transform` takes, or an error if they are of another kind.

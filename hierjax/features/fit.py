@@ -17,6 +17,7 @@ from hierjax.hierarchy.indicators import dense
 from hierjax.io.frame import Frame, fold
 from hierjax.text.analysis import Analysis
 from hierjax.text.embedding import Embedder
+from hierjax.text.tfidf import VocabularyRules
 
 TERM_OPTIONS = ("abbreviations", "thesaurus", "stem", "word_ngrams", "char_ngrams")
 KERNEL_OPTIONS = ("gamma", "degree", "offset")
@@ -85,7 +86,7 @@ FEATURE_OPTIONS = tuple(field.name for field in dataclasses.fields(FeatureOption
 
 
 def fit_featurizer(
-    inputs: Any, tree: Graph, y: Any, options: FeatureOptions, *, count_unknown: bool = False
+    inputs: Any, tree: Graph, y: Any, options: FeatureOptions, rules: VocabularyRules | None = None
 ) -> tuple[Featurizer, Any]:
     """Learns a featurizer from training rows, and returns it with their features.
 
@@ -93,19 +94,19 @@ def fit_featurizer(
         inputs: texts, a `Frame` or a matrix, as `io.arguments.as_inputs` gives them.
         tree, y: the hierarchy, and the closed labels [m, k]. Only feature selection reads them.
         options: the user's. Those of the kernel are left to the learner.
-        count_unknown: give sparse features a first column, with the length of whatever a new row
-            has that no training row had. Calibration needs it; see `Tfidf`.
+        rules: for the terms of texts. A sparse matrix can count unknown columns too.
     """
-    inputs = texts_if_meant(inputs, options)
-    count_unknown = count_unknown and options.features is None
+    inputs, rules = texts_if_meant(inputs, options), rules or VocabularyRules()
+    if options.features is not None:
+        rules = dataclasses.replace(rules, count_unknown=False)
     featurizer: Featurizer
     if options.kernel == "precomputed":
         featurizer = _kernel_columns(inputs)
         x = featurizer.transform(featurizer.check(inputs))
     elif isinstance(inputs, list) and options.encoder is not None:
-        featurizer, x = _fit_embeddings(inputs, options, count_unknown)
+        featurizer, x = _fit_embeddings(inputs, options, rules)
     elif isinstance(inputs, list) or (scipy.sparse.issparse(inputs) and not options.scale):
-        featurizer, x = fit_sparse(inputs, options, count_unknown)
+        featurizer, x = _fit_sparse(inputs, options, rules)
     else:
         featurizer, x = _fit_dense(inputs, options)
     if options.features is None:
@@ -114,25 +115,25 @@ def fit_featurizer(
     return reduce_features(featurizer, x, tree, labels, options.reduce or "gain", options.features)
 
 
-def fit_sparse(inputs: Any, options: FeatureOptions, count_unknown: bool) -> tuple[Featurizer, Any]:
+def _fit_sparse(
+    inputs: Any, options: FeatureOptions, rules: VocabularyRules
+) -> tuple[Featurizer, Any]:
     """The featurizer of texts or sparse rows that are all in memory, and their features."""
-    counter = new_counter(isinstance(inputs, list), options, count_unknown)
+    counter = new_counter(isinstance(inputs, list), options, rules)
     raw = counter.add(inputs)
     return counter.finish(), counter.transform(raw)
 
 
-def new_counter(is_text: bool, options: FeatureOptions, count_unknown: bool) -> FeatureCounter:
+def new_counter(is_text: bool, options: FeatureOptions, rules: VocabularyRules) -> FeatureCounter:
     """What learns the featurizer of texts or sparse rows, in memory and in a stream alike."""
     _check_kind(is_text, options)
     size = options.hash_features
     if not is_text:
         if size is None:
-            return ColumnCounter(count_unknown)
+            return ColumnCounter(rules.count_unknown)
         return HashedColumnCounter(HashedColumns(int(size)))
     analysis = Analysis.of(**options.given(*TERM_OPTIONS))
-    return (
-        TermCounter(analysis, count_unknown) if size is None else HashedTermCounter(analysis, size)
-    )
+    return TermCounter(analysis, rules) if size is None else HashedTermCounter(analysis, size)
 
 
 def texts_if_meant(inputs: Any, options: FeatureOptions) -> Any:
@@ -155,7 +156,7 @@ def texts_if_meant(inputs: Any, options: FeatureOptions) -> Any:
 
 
 def _fit_embeddings(
-    texts: list[str], options: FeatureOptions, count_unknown: bool
+    texts: list[str], options: FeatureOptions, rules: VocabularyRules
 ) -> tuple[Featurizer, Any]:
     _check_kind(True, options)
     if options.word_ngrams == 0 and not options.char_ngrams:
@@ -163,7 +164,7 @@ def _fit_embeddings(
             raise HierjaxError(f"{listing(others)} is for terms, but word_ngrams=0 leaves none")
         alone = Embeddings(Embedder.named(options.encoder), None)
         return alone, alone.transform(texts)
-    counter = TermCounter(Analysis.of(**options.given(*TERM_OPTIONS)), count_unknown)
+    counter = TermCounter(Analysis.of(**options.given(*TERM_OPTIONS)), rules)
     counts = counter.add(texts)
     terms, embedder = counter.finish(), Embedder.named(options.encoder)
     x = side_by_side(counter.transform(counts), embedder.transform(texts))

@@ -69,6 +69,10 @@ class Projection(Featurizer):
     def transform(self, inputs: Any) -> np.ndarray:
         return self.project(self.source.transform(inputs))
 
+    def read(self, inputs: Any) -> tuple[np.ndarray, np.ndarray]:
+        x, unfamiliar = self.source.read(inputs)
+        return self.project(x), unfamiliar
+
     def project(self, x: Any) -> np.ndarray:
         """The source's features in the latent basis. Texts keep a length of 1."""
         return unit_rows(x @ self.basis) if self.input_kind == TEXTS else x @ self.basis

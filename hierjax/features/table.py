@@ -4,6 +4,7 @@ import collections
 import dataclasses
 import functools
 import unicodedata
+import zlib
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +19,7 @@ from hierjax.labels.paths import normal
 
 _MOST_VALUES = 256  # of one column, that become features
 _ROWS_TO_EXPECT_REPEATS = 20
+_RARE, _BUCKETS = "\0", 4096
 # That of an even split. By its own variance, an indicator that one row in m has would become √m.
 _INDICATOR_VARIANCE = 0.25
 
@@ -29,6 +31,7 @@ class TableColumns(Featurizer):
     Attributes:
         columns: the names of the input columns; None for a matrix.
         categories: for each input column, the values that training had; None if it is numeric.
+            A value that only one row had is there as its `_stand_in`.
         sources: int[d], each feature's input column.
         codes: int[d], each feature's place among its column's categories; -1 for a number.
         mean: float[d], which stands for a missing number.
@@ -65,7 +68,7 @@ class TableColumns(Featurizer):
         """Such as `age` and `colour=red`, or for a matrix `feature 17`."""
         names = self.columns or [f"feature {column}" for column in range(self.input_width)]
         return [
-            f"{names[at]}={values[code]}" if (values := self.categories[at]) else names[at]
+            f"{names[at]}={_shown(values[code])}" if (values := self.categories[at]) else names[at]
             for at, code in zip(self.sources, self.codes, strict=True)
         ]
 
@@ -131,7 +134,7 @@ class TableColumns(Featurizer):
 
     def _seen(self, frame: Frame, at: int, name: str) -> np.ndarray:
         cells, known = frame.cells(name), self._codes[at]
-        unseen = np.array([cell is not None and cell not in known for cell in cells], bool)
+        unseen = np.array([cell is not None and _code(known, cell) < 0 for cell in cells], bool)
         if unseen.any() and at in self.sources:
             warn(
                 f"{counted(int(unseen.sum()), 'row')} with a value of {name!r} that training did "
@@ -146,7 +149,7 @@ class TableColumns(Featurizer):
             return dense(inputs)
         return np.column_stack(
             [
-                [self._codes[at].get(cell, -1) for cell in column] if at in self._codes else column
+                [_code(self._codes[at], cell) for cell in column] if at in self._codes else column
                 for at, column in enumerate(inputs.columns.values())
             ]
         )
@@ -186,20 +189,39 @@ def _counted_values(frame: Frame, name: str) -> tuple[list[str], list[int]]:
     """A column's values, the commonest first, and the counts of those that become features."""
     counts = collections.Counter(filter(None, frame.cells(name)))
     values = sorted(counts, key=lambda value: (-counts[value], value))
-    if len(values) == counts.total() >= _ROWS_TO_EXPECT_REPEATS:
+    if (distinct := len(values)) == counts.total() >= _ROWS_TO_EXPECT_REPEATS:
         warn(
             f"the column {name!r} is not used, since no value occurs twice; are they ids or texts?"
         )
         return [], []
     _report_lookalikes(name, values)
+    for value in [value for value in values if counts[value] == 1]:
+        counts[_stand_in(value)] += counts.pop(value)
+    values = sorted(counts, key=lambda value: (-counts[value], value))
     times = [counts[value] for value in values]
-    if len(values) > _MOST_VALUES:
-        times = [count for count in times[:_MOST_VALUES] if count > 1]
+    if distinct > _MOST_VALUES:
+        values.sort(key=lambda value: value.startswith(_RARE))
+        times = [counts[value] for value in values[:_MOST_VALUES] if not value.startswith(_RARE)]
         warn(
-            f"the column {name!r} has {len(values):,} values; only the commonest {len(times)} "
+            f"the column {name!r} has {distinct:,} values; only the commonest {len(times)} "
             "become features"
         )
     return values, times
+
+
+def _stand_in(value: str) -> str:
+    """One of few strings, so that a model does not spell out a name that only one row has."""
+    return f"{_RARE}{zlib.crc32(value.encode(errors='replace')) % _BUCKETS}"
+
+
+def _code(codes: dict[str, int], cell: str | None) -> int:
+    if cell is None:
+        return -1
+    return codes[cell] if cell in codes else codes.get(_stand_in(cell), -1)
+
+
+def _shown(value: str) -> str:
+    return f"(rare value {value[1:]})" if value.startswith(_RARE) else value
 
 
 def _report_lookalikes(name: str, values: list[str]) -> None:

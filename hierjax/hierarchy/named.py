@@ -153,7 +153,12 @@ class Hierarchy(Graph):
             rows = (on.indices[start:end] for start, end in itertools.pairwise(on.indptr))
         else:
             rows = (np.flatnonzero(row) for row in on)
-        return [[self.ids[node] for node in self._most_specific(row.tolist())] for row in rows]
+
+        @functools.cache  # Many rows have the same labels.
+        def ids(columns: tuple[int, ...]) -> list[Any]:
+            return [self.ids[node] for node in self._most_specific([*columns])]
+
+        return [[*ids(tuple(row.tolist()))] for row in rows]
 
     @functools.cached_property
     def _columns(self) -> dict[Hashable, int]:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from typing import Any, Self, TypeVar
 
@@ -74,11 +75,9 @@ class Corpus:
 
     def empty_rows(self) -> list[int]:
         """The rows without text, or without features."""
-        if self.is_text:
-            return [row for row, text in enumerate(self.inputs) if not text.strip()]
-        if isinstance(self.inputs, Frame):
-            return self.inputs.empty_rows()
-        return np.flatnonzero(np.diff(self.inputs.indptr) == 0).tolist()
+        if scipy.sparse.issparse(self.inputs):
+            return np.flatnonzero(np.diff(self.inputs.indptr) == 0).tolist()
+        return np.flatnonzero(blank_inputs(self.inputs)).tolist()
 
     def reading_blanks(self, unlabelled: str | None) -> Self:
         """A copy whose columns say what becomes of rows with blank labels."""
@@ -102,6 +101,34 @@ class Corpus:
             weights=None if self.weights is None else np.asarray(self.weights)[rows],
             left_out=(),
         )
+
+
+def blank_inputs(inputs: Any) -> np.ndarray:
+    """bool[m]: the texts of spaces, and the rows in which every value is missing. 0 is a value."""
+    if isinstance(inputs, list):
+        return np.array([not text or text.isspace() for text in inputs], bool)
+    if isinstance(inputs, Frame):
+        return np.isin(np.arange(inputs.shape[0]), inputs.empty_rows())
+    if scipy.sparse.issparse(inputs):
+        return np.zeros(inputs.shape[0], bool)
+    return np.isnan(inputs).all(axis=1)
+
+
+def digest_of(inputs: Any) -> int:
+    """The sum of a checksum of each row. It is the same in any order, and adds up over pieces."""
+    rows: Iterable[bytes]
+    if isinstance(inputs, list):
+        rows = (text.strip().encode(errors="replace") for text in inputs)
+    elif isinstance(inputs, Frame):
+        columns = (np.asarray(column).tolist() for column in inputs.columns.values())
+        rows = (repr(cells).encode() for cells in zip(*columns, strict=True))
+    elif scipy.sparse.issparse(inputs):
+        x = scipy.sparse.csr_array(inputs).sorted_indices()
+        pairs = np.stack([x.indices, x.data.astype(np.float32)], axis=1, dtype=float)
+        rows = (pairs[start:stop].tobytes() for start, stop in itertools.pairwise(x.indptr))
+    else:
+        rows = (row.astype(np.float32).tobytes() for row in inputs)
+    return sum(map(zlib.crc32, rows))
 
 
 def row_numbers(rows: Sized) -> list[str]:

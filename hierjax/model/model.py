@@ -64,10 +64,18 @@ class Model:
     def predict(
         self, inputs: Any, *, optimize: str | None = None, min_confidence: float | None = None
     ) -> list[list[Any]]:
-        """Each row's most specific labels, spelled as in training. A row may get none."""
+        """Each row's most specific labels, spelled as in training.
+
+        If each training row had one label, each row gets one. But a row that is blank or
+        `unfamiliar` gets none, and `min_confidence` may hold a label back.
+        """
         classifier = self.classifier.with_decision(optimize, min_confidence)
         batches = classifier.rank(self._checked(inputs), prune=True)
         return [row for batch in batches for row in classifier.labels.decode(batch.on)]
+
+    def unfamiliar(self, inputs: Any) -> np.ndarray:
+        """bool[m]: the texts with too few known words to be labelled, as in another language."""
+        return self.classifier.rank_all(self._checked(inputs)).unfamiliar
 
     def scores(self, inputs: Any) -> np.ndarray:
         """The score of every node for every row, float[m, k]. Higher is surer.
@@ -97,7 +105,7 @@ class Model:
         """`micro_f1`, `macro_f1`, `average_precision` and more, over all nodes of these rows.
 
         A label that training did not have counts as missed, unless the hierarchy was given: then
-        it is an error.
+        it is an error. The training rows themselves get a warning, and the `held_out` figures.
         """
         classifier = self.classifier.with_decision(optimize, min_confidence)
         corpus = self._corpus(inputs, labels, unlabelled)
@@ -132,6 +140,7 @@ class Model:
     ) -> Self:
         """Learns from further rows, which may have new words and labels. Returns this model.
 
+        A row that the model was given before, with other labels, counts as a correction.
         New nodes get columns after the earlier ones. If the rows are refused, nothing changes.
         """
         check_not_forked()

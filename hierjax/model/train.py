@@ -14,7 +14,7 @@ from hierjax.labels.paths import asked_separator
 from hierjax.model.model import Model
 from hierjax.training.checkpoint import CheckpointFile
 from hierjax.training.config import DeviceOptions, TrainConfig
-from hierjax.training.stream import Stream, prepare_stream
+from hierjax.training.stream import Stream, fit_stream
 from hierjax.training.train import fit_classifier, prepare
 from hierjax.xla import check_not_forked
 
@@ -79,7 +79,9 @@ def train(
         block_size, shard, rounds: as in `fit`, for a named learner.
         checkpoint: a file in which a named learner's state is saved as an epoch ends, at most once
             a minute. The same call goes on from there, to the same model, and then deletes it.
-        **settings: for the learner's factory, such as `c` or `loss`, and for the features:
+        **settings: for the learner's factory, such as `c` or `loss`, and these:
+            keep_rows: "auto" stores training rows, and compares new ones to them. That gains a
+                little accuracy, but the model's file then shows the rows, as it does with `kernel`.
             abbreviations, thesaurus, stem, word_ngrams, char_ngrams: as in `text.fit_tfidf`.
             encoder: a pretrained ONNX encoder's Hugging Face name or folder, to add embeddings.
             scale: whether to centre and scale columns. By default, of tables and dense matrices.
@@ -112,8 +114,7 @@ def train(
         progress=progress,
     )
     if isinstance(inputs, Stream):
-        with prepare_stream(inputs, config) as data:
-            classifier = fit_classifier(data, config)
+        classifier = fit_stream(inputs, config)
     else:
         columns = Columns(
             as_names(text_column),

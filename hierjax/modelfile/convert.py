@@ -17,8 +17,9 @@ import scipy.sparse
 from hierjax import xla
 from hierjax.classifier.classifier import Calibration, Classifier, TrainingRecord
 from hierjax.classifier.learner_input import KERNELS, LearnerInput, SupportRows
+from hierjax.classifier.moments import Moments
 from hierjax.classifier.recipes import ARRAY_LAYER_ONLY, RECIPES, survey_names
-from hierjax.classifier.scorers import Linear, StoredRows
+from hierjax.classifier.scorers import Centroids, Linear, Ridge, StoredRows
 from hierjax.decisions.calibration import Calibrator
 from hierjax.decisions.thresholds import OBJECTIVES, Rule
 from hierjax.engine.state import Params
@@ -38,12 +39,14 @@ from hierjax.labels.paths import checked_separator
 from hierjax.labels.space import LabelSpace
 from hierjax.modelfile import schema
 from hierjax.modelfile.schema import Tensor
+from hierjax.random_features import RandomFeatures
 from hierjax.text.analysis import Analysis
 from hierjax.text.embedding import POOLINGS, Embedder
 from hierjax.text.tfidf import Tfidf
 from hierjax.text.weights import TermWeights
 
 _ID = str | int | bool
+_FLOATS = "float32 or float16"
 _ENCODER_FILES = {"tokenizer.json", "model.onnx"}
 
 Shape = tuple[int | None, ...]  # None stands for any length
@@ -53,6 +56,7 @@ def to_schema(classifier: Classifier) -> schema.Model:
     """What the file of a classifier holds."""
     labels, tree, columns = classifier.labels, classifier.labels.hierarchy, classifier.columns
     stored, calibration = classifier.stored_rows, classifier.calibration
+    counts = classifier.label_counts
     for node in tree.ids:
         if not isinstance(node, str | int):
             raise HierjaxError(f"only strings and integers can be saved as ids; got {node!r}")
@@ -72,9 +76,15 @@ def to_schema(classifier: Classifier) -> schema.Model:
         ),
         featurizer=_write_featurizer(classifier.featurizer),
         learner=_write_linear(classifier.linear),
+        regressions=_write_regressions(classifier) if classifier.ridges else None,
         stored_rows=_write_stored_rows(stored.exemplars) if stored else None,
         calibration=_write_calibration(calibration, classifier) if calibration else None,
-        decision=schema.Decision(classifier.min_confidence),
+        decision=schema.Decision(
+            classifier.min_confidence,
+            None if counts is None else _ints(counts),
+            classifier.one_label,
+            classifier.skips_blanks,
+        ),
         columns=schema.Columns(
             text=[*columns.text],
             labels=[*columns.labels],
@@ -96,31 +106,49 @@ def from_schema(model: schema.Model) -> Classifier:
         featurizer=featurizer,
         linear=_read_linear(model.learner, tree.graph, features),
         stored_rows=_read_stored_rows(stored, features, len(tree)) if stored else None,
+        **_read_regressions(model.regressions, features, len(tree)),
+        label_counts=_read_label_counts(model.decision, len(tree)),
+        one_label=model.decision.one_label,
+        skips_blanks=model.decision.skips_blanks,
         columns=Columns(**msgspec.structs.asdict(model.columns)),
         record=TrainingRecord(**msgspec.structs.asdict(model.record)),
     )
     if model.calibration:
         calibration = _read_calibration(model.calibration, classifier)
-        classifier = dataclasses.replace(classifier, calibration=calibration)
+        corrections: Any = model.calibration.corrections
+        shape = len(classifier.weighted[-1].weights), len(tree)
+        corrections = corrections and _floats(corrections, shape, _FLOATS)
+        classifier = dataclasses.replace(
+            classifier, calibration=calibration, corrections=corrections
+        )
     if stored and not (model.calibration and model.record.budget and model.record.calibrated_at):
         raise HierjaxError("stored rows need a calibration, a budget and calibrated_at")
+    if model.regressions and (stored or not (model.calibration and model.record.budget)):
+        raise HierjaxError("regressions need a calibration and a budget, and no stored rows")
     return classifier.with_decision(None, model.decision.min_confidence or None)
 
 
 def on_device(classifier: Classifier) -> Classifier:
     """A classifier from `from_schema`, with its parameters where JAX computes."""
-    weights, calibration = classifier.linear.params.weights, classifier.calibration
-    # `xla.pad` would make one copy to reach the device, and another to pad it.
-    padded = xla.aligned_empty((len(weights), xla.padded(width := weights.shape[1])), np.float32)
-    padded[:, :width], padded[:, width:] = weights, 0
-    survey = jax.device_put(classifier.linear.params.survey)
-    params = Params(jax.device_put(padded, may_alias=True), survey)
+    linear, calibration = classifier.linear, classifier.calibration
+    linear = linear.with_weights(
+        _padded(linear.weights), survey=jax.device_put(linear.params.survey)
+    )
+    ridges = [ridge.with_weights(_padded(ridge.weights)) for ridge in classifier.ridges]
+    if classifier.corrections is not None:
+        classifier = dataclasses.replace(classifier, corrections=_padded(classifier.corrections))
     if calibration:
         network = jax.device_put(calibration.calibrator.network)
         calibrator = dataclasses.replace(calibration.calibrator, network=network)
         calibration = dataclasses.replace(calibration, calibrator=calibrator)
-    linear = dataclasses.replace(classifier.linear, params=params)
-    return dataclasses.replace(classifier, linear=linear, calibration=calibration)
+    return dataclasses.replace(classifier, linear=linear, ridges=ridges, calibration=calibration)
+
+
+def _padded(weights: Any) -> jax.Array:
+    # `xla.pad` would make one copy to reach the device, and another to pad it.
+    padded = xla.aligned_empty((len(weights), xla.padded(width := weights.shape[1])), np.float32)
+    padded[:, :width], padded[:, width:] = weights, 0
+    return jax.device_put(padded, may_alias=True)
 
 
 # Labels
@@ -151,6 +179,13 @@ def _read_labels(part: schema.Labels, tree: Hierarchy) -> LabelSpace:
     )
 
 
+def _read_label_counts(part: schema.Decision, nodes: int) -> np.ndarray | None:
+    counts = _indices(part.label_counts, (nodes,), range(2**62)) if part.label_counts else None
+    if part.one_label and (counts is None or not counts.any()):
+        raise HierjaxError("one_label needs label_counts")
+    return counts
+
+
 # Featurizers
 
 
@@ -158,9 +193,15 @@ def _write_featurizer(featurizer: Featurizer) -> Any:
     match featurizer:
         case Terms(tfidf):
             analysis = _write_analysis(tfidf.analysis)
-            return schema.Terms(_pack(tfidf.words), _float32(tfidf.idf), analysis)
-        case HashedTerms(idf, steps):
-            return schema.HashedTerms(_float32(idf), _write_analysis(steps))
+            return schema.Terms(
+                _pack(tfidf.words),
+                _float32(tfidf.idf),
+                analysis,
+                tfidf.buckets,
+                tfidf.least_familiarity,
+            )
+        case HashedTerms(idf, steps, cut):
+            return schema.HashedTerms(_float32(idf), _write_analysis(steps), cut)
         case Embeddings(encoder, terms):
             facts = encoder.name, encoder.pooling, encoder.max_length, encoder.size, encoder.sha256
             return schema.Embeddings(*facts, _write_featurizer(terms) if terms else None)
@@ -184,7 +225,7 @@ def _read_featurizer(part: schema.Source | schema.Projection) -> Featurizer:
         case schema.HashedTerms():
             idf = _read_idf(part.idf)
             _require(0 < len(idf) <= MOST_HASHED_FEATURES, part.idf, "have a size of hash_features")
-            return HashedTerms(idf, _read_analysis(part.analysis))
+            return HashedTerms(idf, _read_analysis(part.analysis), part.least_familiarity)
         case schema.Embeddings():
             return Embeddings(_read_embedder(part), _read_terms(part.terms) if part.terms else None)
         case schema.MatrixColumns():
@@ -202,9 +243,9 @@ def _read_featurizer(part: schema.Source | schema.Projection) -> Featurizer:
 
 def _read_terms(part: schema.Terms) -> Terms:
     idf = _read_idf(part.idf)
-    return Terms(
-        Tfidf(_unpack(part.words, list[str], len(idf)), idf, _read_analysis(part.analysis))
-    )
+    words, analysis = _unpack(part.words, list[str], len(idf)), _read_analysis(part.analysis)
+    _require(words and len({*words}) == len(words), part.words, "be some, and distinct")
+    return Terms(Tfidf(words, idf, analysis, part.buckets, part.least_familiarity))
 
 
 def _read_idf(tensor: Tensor) -> np.ndarray:
@@ -222,6 +263,7 @@ def _write_analysis(analysis: Analysis) -> schema.Analysis | None:
         char_ngrams=[*analysis.char_ngrams],
         abbreviations=_pack(analysis.abbreviations),
         thesaurus=_pack(analysis.thesaurus),
+        symbols=analysis.symbols,
     )
 
 
@@ -236,7 +278,10 @@ def _read_analysis(part: schema.Analysis | None) -> Analysis:
 
     plain = Analysis.of(stem=part.stem, word_ngrams=part.word_ngrams, char_ngrams=part.char_ngrams)
     return dataclasses.replace(
-        plain, abbreviations=phrases(part.abbreviations), thesaurus=phrases(part.thesaurus)
+        plain,
+        abbreviations=phrases(part.abbreviations),
+        thesaurus=phrases(part.thesaurus),
+        symbols=part.symbols,
     )
 
 
@@ -268,9 +313,7 @@ def _read_table(part: schema.Table) -> TableColumns:
 
 
 def _write_linear(linear: Linear) -> schema.Learner:
-    term_weights, kernel = None, None
-    if terms := linear.input.term_weights:
-        term_weights = schema.TermWeights(_ints(terms.columns), _float32(terms.factors))
+    kernel = None
     if support := linear.input.support:
         if not isinstance(name := support.kernel, str):
             raise HierjaxError(
@@ -285,11 +328,12 @@ def _write_linear(linear: Linear) -> schema.Learner:
     return schema.Learner(
         name=linear.name,
         arguments=linear.settings,
-        weights=_float32(params.weights[:, :width]),
+        weights=_compact(params.weights[:, :width], linear.input),
         survey={name: Tensor(facts) for name, facts in params.survey.items()},
         bias=linear.input.bias,
-        term_weights=term_weights,
+        term_weights=_write_term_weights(linear.input.term_weights),
         kernel=kernel,
+        moments=_write_moments(linear.moments) if linear.moments else None,
     )
 
 
@@ -299,10 +343,7 @@ def _read_linear(part: schema.Learner, tree: Graph, features: int) -> Linear:
             f"it needs the learner {part.name!r}, which this hierjax lacks; upgrade to a newer "
             "hierjax, or use the fork that trained it"
         )
-    term_weights, support, settings = None, None, _read_arguments(part.arguments)
-    if terms := part.term_weights:
-        columns = _indices(terms.columns, (None,), range(features))
-        term_weights = TermWeights(columns, _floats(terms.factors, columns.shape))
+    support, settings = None, _read_arguments(part.arguments)
     if kernel := part.kernel:
         if (kernel.rows is None) != (kernel.name == "precomputed"):
             raise HierjaxError("a kernel has rows unless it is precomputed")
@@ -313,13 +354,84 @@ def _read_linear(part: schema.Learner, tree: Graph, features: int) -> Linear:
         support = SupportRows(kernel.name, arguments, rows)
     if RECIPES[part.name].ranks_labels and not 0 <= settings.get("threshold", -1) <= 1:
         raise HierjaxError(f"{part.name} needs a threshold from 0 to 1")
-    steps = LearnerInput(part.bias, term_weights, support)
+    steps = LearnerInput(part.bias, _read_term_weights(part.term_weights, features), support)
     learner = _abstract(part.name, tree, settings)
     if part.survey.keys() != {*(names := survey_names(learner))}:
         raise HierjaxError(f"the survey of {part.name} must have {listing(names) or 'nothing'}")
-    weights: Any = _floats(part.weights, (steps.width(features), learner.width))
+    weights: Any = _floats(part.weights, (steps.width(features), learner.width), _FLOATS)
     survey: Any = {name: _booleans(part.survey[name], len(tree)) for name in names}
-    return Linear(tree, part.name, settings, Params(weights, survey), steps)
+    moments = _read_moments(part.moments, len(weights)) if part.moments else None
+    return Linear(tree, part.name, settings, Params(weights, survey), steps, moments)
+
+
+def _write_regressions(classifier: Classifier) -> schema.Regressions:
+    def written(ridge: Ridge) -> schema.Ridge:
+        assert ridge.moments
+        steps, features = ridge.input, None
+        if random := steps.random_features:
+            arrays = {name: _float32(values) for name, values in vars(random).items()}
+            arrays["directions"] = _compact(np.asarray(random.directions), steps)
+            features = schema.RandomFeatures(**arrays)
+        weights = _compact(np.asarray(ridge.weights)[:, : ridge.nodes], steps)
+        terms, moments = _write_term_weights(steps.term_weights), _write_moments(ridge.moments)
+        return schema.Ridge(weights, ridge.penalty, steps.bias, terms, features, moments)
+
+    first, second, *_ = *map(written, classifier.ridges), None
+    assert first
+    centroids = classifier.centroids
+    return schema.Regressions(first, second, _write_rows(centroids.sums) if centroids else None)
+
+
+def _read_regressions(part: schema.Regressions | None, features: int, nodes: int) -> dict[str, Any]:
+    if part is None:
+        return {}
+    ridges = [_read_ridge(each, features, nodes) for each in (part.first, part.second) if each]
+    if part.centroids is None:
+        return {"ridges": ridges}
+    sums = _read_rows(part.centroids, features)
+    _require(sums.shape[0] == nodes, part.centroids.starts, f"be of {nodes} rows")
+    _require(sums.data.all(), part.centroids.values, "not be 0")
+    return {"ridges": ridges, "centroids": Centroids(sums)}
+
+
+def _read_ridge(part: schema.Ridge, features: int, nodes: int) -> Ridge:
+    if (part.term_weights is None) == (part.random_features is None):
+        raise HierjaxError("a regression has either term weights or random features")
+    steps = LearnerInput(part.bias, _read_term_weights(part.term_weights, features))
+    if own := part.random_features:
+        directions = _floats(own.directions, (features, None), _FLOATS).astype(np.float32)
+        _require(size := directions.shape[1], own.directions, "not be empty")
+        arrays = _floats(own.centre, (features,)), _floats(own.gain, ()), directions
+        random = RandomFeatures(*arrays, _floats(own.offsets, (size,)), _floats(own.means, (size,)))
+        steps = dataclasses.replace(steps, random_features=random)
+    weights: Any = _floats(part.weights, (steps.width(features), nodes), _FLOATS)
+    return Ridge(steps, weights, nodes, part.penalty, _read_moments(part.moments, len(weights)))
+
+
+def _write_term_weights(terms: TermWeights | None) -> schema.TermWeights | None:
+    return (
+        schema.TermWeights(_ints(terms.columns, np.int32), _float32(terms.factors))
+        if terms
+        else None
+    )
+
+
+def _read_term_weights(part: schema.TermWeights | None, features: int) -> TermWeights | None:
+    if part is None:
+        return None
+    columns = _indices(part.columns, (None,), range(features))
+    return TermWeights(columns, _floats(part.factors, columns.shape))
+
+
+def _write_moments(moments: Moments) -> schema.Moments:
+    arrays = moments.sums, moments.squares, moments.spread
+    return schema.Moments(moments.weight, *map(_float32, arrays))
+
+
+def _read_moments(part: schema.Moments, inputs: int) -> Moments:
+    sums, squares = _floats(part.sums, (inputs,)), _floats(part.squares, (inputs,))
+    _require((squares >= 0).all(), part.squares, "not be negative")
+    return Moments(part.weight, sums, squares, _floats(part.spread, (None, inputs)))
 
 
 def _abstract(name: str, tree: Graph, settings: dict[str, Any]) -> Any:
@@ -396,7 +508,10 @@ def _score_names(classifier: Classifier) -> list[str]:
 
 
 def _write_calibration(calibration: Calibration, classifier: Classifier) -> schema.Calibration:
-    calibrator = calibration.calibrator
+    calibrator, corrections = calibration.calibrator, None
+    if classifier.corrections is not None:
+        weights = np.asarray(classifier.corrections)[:, : len(classifier.labels.hierarchy)]
+        corrections = _compact(weights, classifier.weighted[-1].input)
     return schema.Calibration(
         inputs=_score_names(classifier),
         centre=_float32(calibrator.centre),
@@ -408,6 +523,8 @@ def _write_calibration(calibration: Calibration, classifier: Classifier) -> sche
             for objective, rule in calibration.rules.items()
         },
         objective=calibration.objective,
+        corrections=corrections,
+        doubt=calibration.doubt,
     )
 
 
@@ -433,7 +550,9 @@ def _read_calibration(part: schema.Calibration, classifier: Classifier) -> Calib
         "node_bias": _floats(own.node_bias, (nodes,)),
     }
     rules = {name: _read_rule(part.rules[name], nodes) for name in OBJECTIVES}
-    return Calibration(Calibrator(centre, spread, counts, network), rules, part.objective)
+    return Calibration(
+        Calibrator(centre, spread, counts, network), rules, part.objective, part.doubt
+    )
 
 
 def _read_rule(part: schema.Rule, nodes: int) -> Rule:
@@ -454,6 +573,15 @@ def _pack(value: Any) -> Tensor:
 
 def _float32(values: Any) -> Tensor:
     return Tensor(np.asarray(values, np.float32))
+
+
+def _compact(weights: np.ndarray, steps: LearnerInput) -> Tensor:
+    """In half precision, if training has rounded them to that."""
+    if steps.has_unit_scale:
+        with np.errstate(over="ignore"):
+            if np.array_equal(halves := weights.astype(np.float16), weights):
+                return Tensor(halves)
+    return _float32(weights)
 
 
 def _ints(values: Any, dtype: type = np.int64) -> Tensor:

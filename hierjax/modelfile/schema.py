@@ -1,10 +1,12 @@
-"""Every tag and key of a model file's manifest, in format 2, with its type and its bounds.
+"""Every tag and key of a model file's manifest, in format 3, with its type and its bounds.
 
 These classes describe the file and nothing else, so the code can be renamed freely. To change one,
-raise `FORMAT_VERSION`, and add a step to `migrate.py`.
+raise `FORMAT_VERSION`. Then give a new key the default that earlier files mean, or add a step to
+`migrate.py`.
 
 There are k nodes and d features. The comment on a tensor gives its type and shape, which
 `convert.py` checks. A *packed* tensor holds JSON as bytes, since safetensors limits its header.
+One of *floats* is float32, or float16 if that holds all its values exactly.
 """
 
 from typing import Annotated, Literal
@@ -16,13 +18,15 @@ from msgspec import Meta
 from hierjax.engine.inputs import LARGEST_VALUE
 from hierjax.features.fit import MOST_HASHED_FEATURES
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _LARGEST = float(np.finfo(np.float32).max)
 _LONGEST_NGRAM = 100  # The terms of a text take memory by the square of this.
 
 Float32 = Annotated[float, Meta(ge=-_LARGEST, le=_LARGEST)]
 NotNegative = Annotated[float, Meta(ge=0, le=_LARGEST)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Bias = Annotated[float, Meta(ge=1 / LARGEST_VALUE, le=LARGEST_VALUE)]
 Count = Annotated[int, Meta(ge=1, le=2**62)]
 Arguments = dict[str, str | bool | int | Float32]
 Facts = dict[str, str | bool | int | float | list[int]]
@@ -70,6 +74,7 @@ class Analysis(Part):
     char_ngrams: list[Annotated[int, Meta(ge=1, le=_LONGEST_NGRAM)]]
     abbreviations: Tensor  # packed: from phrases to what replaces them
     thesaurus: Tensor  # the same
+    symbols: bool = False  # whether they count in tokens, as `text/analysis.py` defines it
 
 
 class Terms(Choice, tag="terms"):
@@ -77,7 +82,11 @@ class Terms(Choice, tag="terms"):
 
     words: Tensor  # packed
     idf: Tensor  # float32[d]
-    analysis: Analysis | None  # null for plain words
+    analysis: Analysis | None  # null for plain words, without symbols
+    buckets: Annotated[int, Meta(ge=0, le=2**32)] = (
+        0  # the word `~n` is each term with CRC-32 n modulo this
+    )
+    least_familiarity: Share | None = None  # a text at or below it gets no label
 
 
 class HashedTerms(Choice, tag="hashed_terms"):
@@ -85,6 +94,7 @@ class HashedTerms(Choice, tag="hashed_terms"):
 
     idf: Tensor  # float32[d]
     analysis: Analysis | None
+    least_familiarity: Share | None = None
 
 
 class Embeddings(Choice, tag="embeddings"):
@@ -115,7 +125,8 @@ class Table(Choice, tag="table"):
     """Numbers and one-hot categories. With a scale, a feature is (value - mean) × scale."""
 
     names: Tensor  # packed: those of the input columns, or null for a matrix
-    categories: Tensor  # packed: each column's values, or null if it is numeric
+    categories: Tensor  # packed: each column's values, or null if it is numeric. A rare value is
+    # a null character and its CRC-32 modulo 4096.
     sources: Tensor  # int[d]: each feature's column
     codes: Tensor  # int[d]: the place of the value that it indicates, or -1 for a number
     mean: Tensor  # float64[d], which stands for a missing number
@@ -161,16 +172,55 @@ class TermWeights(Part):
     factors: Tensor  # float32[n]
 
 
+class Moments(Part):
+    """Sums over the training rows as a scorer reads them, for `update`; see `Moments`."""
+
+    weight: Annotated[float, Meta(gt=0, le=_LARGEST)]
+    sums: Tensor  # float32[inputs]
+    squares: Tensor  # float32[inputs]
+    spread: Tensor  # float32[r, inputs]
+
+
 class Learner(Part):
     """A trained learner. It reads the features and then the bias, or a kernel plus its square."""
 
     name: str  # as `train` takes it
     arguments: Arguments  # all its settings, so that later defaults do not matter
-    weights: Tensor  # float32[inputs, k], or [inputs, 2k + 1] for H-M³ over all labelings
+    weights: Tensor  # floats[inputs, k], or [inputs, 2k + 1] for H-M³ over all labelings
     survey: dict[str, Tensor]  # bool[k]: Hieron's `candidates`; an SVM's `positives`, `negatives`
-    bias: Annotated[float, Meta(ge=1 / LARGEST_VALUE, le=LARGEST_VALUE)]
+    bias: Bias
     term_weights: TermWeights | None
     kernel: Kernel | None
+    moments: Moments | None = None
+
+
+class RandomFeatures(Part):
+    """n features of d numbers, as `random_features.py` defines them."""
+
+    centre: Tensor  # float32[d]
+    gain: Tensor  # float32[]
+    directions: Tensor  # floats[d, n]
+    offsets: Tensor  # float32[n]
+    means: Tensor  # float32[n]
+
+
+class Ridge(Part):
+    """A regression on the labels. It reads weighted terms or random features, and then the bias."""
+
+    weights: Tensor  # floats[inputs, k]
+    penalty: Annotated[float, Meta(gt=0, le=_LARGEST)]
+    bias: Bias
+    term_weights: TermWeights | None
+    random_features: RandomFeatures | None
+    moments: Moments
+
+
+class Regressions(Part):
+    """The default's scorers beside its learner."""
+
+    first: Ridge
+    second: Ridge | None
+    centroids: SparseRows | None  # [k, d]: the sum of each node's rows
 
 
 class StoredRows(Part):
@@ -209,8 +259,8 @@ class Rule(Part):
 class Calibration(Part):
     """From s scores to probabilities, as `decisions/calibration.py` defines it."""
 
-    # The scores, in order: `learner`; with stored rows `ridge`, `votes`, `nearest` and `centroid`;
-    # and with those, for texts, `name`.
+    # The scores, in order: `learner`; each regression's `ridge` and any `centroid`, or with stored
+    # rows `ridge`, `votes`, `nearest` and `centroid`; and with either, for texts, `name`.
     inputs: list[str]
     centre: Tensor  # float32[s]
     spread: Tensor  # float32[s]
@@ -218,15 +268,22 @@ class Calibration(Part):
     network: Network
     rules: dict[str, Rule]  # for `micro`, `macro`, `balanced` and `exact`
     objective: str  # the one in use
+    # floats[inputs, k], for the input of the last regression, or else of the learner. Their
+    # products are added to the log-odds.
+    corrections: Tensor | None = None
+    doubt: Annotated[float, Meta(ge=0, le=0.25)] = 0.0  # a probability p becomes p - doubt p⁴
 
 
 class Decision(Part):
-    """What holds a label back."""
+    """What holds a label back, or calls for one."""
 
-    min_confidence: Annotated[float, Meta(ge=0, le=1)]
+    min_confidence: Share
+    label_counts: Tensor | None = None  # int[k]: the rows with each node as a most specific label
+    one_label: bool = False  # whether each row gets exactly one of the nodes that have a count
+    skips_blanks: bool = False  # whether a blank text or row gets no label
 
 
-class Columns(Part, omit_defaults=True):
+class Columns(Part):
     """Where the command looks in new files, and how it reads their labels."""
 
     text: list[str]
@@ -254,6 +311,7 @@ class Record(Part):
     mean_weight: Annotated[float, Meta(gt=0)] | None
     calibrated_at: Count | None
     rows_left_out: bool | None
+    digests: list[int] = []
 
 
 class Model(Part):
@@ -269,5 +327,6 @@ class Model(Part):
     decision: Decision
     columns: Columns
     record: Record
+    regressions: Regressions | None = None
     stored_rows: StoredRows | None = None
     calibration: Calibration | None = None

@@ -1,8 +1,9 @@
 """The figures that `evaluate` and `compare` report, from a block of rows at a time."""
 
+import copy
 import dataclasses
 import operator
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
 import jax
@@ -10,17 +11,15 @@ import jax.numpy as jnp
 import numpy as np
 
 from hierjax import losses, xla
-from hierjax.classifier.classifier import Classifier
+from hierjax.classifier.classifier import Classifier, Prediction
 from hierjax.errors import HierjaxError, counted, listing, warn
 from hierjax.hierarchy.graph import Graph
 from hierjax.hierarchy.indicators import dense, spans
-from hierjax.io.corpus import Corpus
+from hierjax.io.corpus import Corpus, digest_of
 from hierjax.labels.space import LabelSpace
 from hierjax.metrics.calibration import bin_totals, bins_of
 from hierjax.metrics.counts import Counts, count, f1_by_level, macro, micro
 from hierjax.metrics.ranking import pooled_precision_in_blocks
-
-Predictions = Iterable[tuple[np.ndarray, np.ndarray]]
 
 _MEASURES = (Counts.f1, Counts.precision, Counts.recall)
 _LOSSES: tuple[Any, ...] = (losses.zero_one, losses.hamming, losses.path)
@@ -73,33 +72,36 @@ class Truth:
             )
         return truth
 
-    def widened(self, on: np.ndarray, confidence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A model's predictions, with columns for the nodes that it never saw."""
+    def widened(self, prediction: Prediction) -> tuple[np.ndarray, np.ndarray]:
+        """A model's labels and scores, with columns for the nodes that it never saw."""
+        on, confidence, _ = prediction
         if len(self.tree) == self.known:
             return on, confidence
         new_columns = [(0, 0), (0, len(self.tree) - self.known)]
         return np.pad(on, new_columns), np.pad(confidence, new_columns, constant_values=-np.inf)
 
-    def figures(
-        self, on: np.ndarray, confidence: np.ndarray, *, are_probabilities: bool
-    ) -> dict[str, Any]:
-        """The figures for a model's closed predictions and their confidences."""
-        blocks = [(on[rows], confidence[rows]) for rows in spans(*self.y.shape) or [slice(0)]]
+    def figures(self, prediction: Prediction, *, are_probabilities: bool) -> dict[str, Any]:
+        """The figures for a model's prediction of all the rows."""
+        parts = spans(*self.y.shape) or [slice(0)]
+        blocks = [Prediction(*(field[rows] for field in prediction)) for rows in parts]
         return self.figures_in_blocks(lambda: blocks, are_probabilities=are_probabilities)
 
     def figures_in_blocks(
-        self, predictions: Callable[[], Predictions], *, are_probabilities: bool
+        self, predictions: Callable[[], Iterable[Prediction]], *, are_probabilities: bool
     ) -> dict[str, Any]:
         """The figures for consecutive blocks of rows. `predictions` may be called twice."""
         (rows, nodes), kept, of_true = self.y.shape, [], []
         total: Any = None
-        for truth, on, confidence in self._beside(predictions()):
+        end = unfamiliar = 0
+        for block in predictions():
+            start, end, (on, confidence) = end, end + len(block.on), self.widened(block)
+            truth, unfamiliar = dense(self.y[start:end]), unfamiliar + int(block.unfamiliar.sum())
             more = _block_totals(self.tree, truth, on, confidence, are_probabilities)
             total = more if total is None else jax.tree.map(operator.add, total, more)
             of_true.append(confidence[truth])
             if rows * nodes <= _MOST_CELLS_TO_KEEP:
                 kept.append(confidence)
-        again = kept or (self.widened(*block)[1] for block in predictions())
+        again = kept or (self.widened(block)[1] for block in predictions())
         calibration = {}
         if are_probabilities:
             calibration = {"calibration_error": float(bins_of(total.bins).error())}
@@ -120,16 +122,8 @@ class Truth:
             "new_labels": len(self._new_columns()),
             "rows_with_new_labels": len(self._rows_with_new_labels()),
             "rows_with_blank_labels": self.left_out,
+            "unfamiliar_rows": unfamiliar,
         }
-
-    def _beside(
-        self, predictions: Predictions
-    ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """Each block's truth, with its widened predictions."""
-        end = 0
-        for on, confidence in predictions:
-            start, end = end, end + len(on)
-            yield dense(self.y[start:end]), *self.widened(on, confidence)
 
     def _new_columns(self) -> list[int]:
         return [*self.untrained, *range(self.known, len(self.tree))]
@@ -140,9 +134,28 @@ class Truth:
 
 def evaluate(classifier: Classifier, truth: Truth, inputs: Any) -> dict[str, Any]:
     """The figures of a classifier on checked inputs, in memory that does not grow with the rows."""
-    return truth.figures_in_blocks(
+    figures = truth.figures_in_blocks(
         lambda: classifier.rank(inputs), are_probabilities=classifier.has_probabilities
     )
+    return figures | overlap(classifier, inputs)
+
+
+def overlap(classifier: Classifier, inputs: Any) -> dict[str, Any]:
+    """Whether these checked inputs are the training rows. If so, it warns, and adds `held_out`.
+
+    It knows the rows of the training or of one update, in any order, but not a part of them.
+    """
+    record = classifier.record
+    if digest_of(inputs) not in (*record.digests, sum(record.digests) or None):
+        return {"are_training_rows": False}
+    advice = "evaluate on other rows"
+    if figures := record.held_out:
+        advice = (
+            f"when held out in training, rows got a micro-F1 of {figures['micro_f1']:.3f} and a "
+            f"macro-F1 of {figures['macro_f1']:.3f}"
+        )
+    warn(f"these are the model's training rows, so the figures flatter it; {advice}")
+    return {"are_training_rows": True, "held_out": copy.copy(figures)}
 
 
 def _block_totals(

@@ -1,7 +1,6 @@
 """Which words or features stand behind a node, and behind one prediction."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -15,8 +14,8 @@ from hierjax.features.featurizer import Featurizer
 from hierjax.features.reduce import Projection
 from hierjax.hierarchy.indicators import dense
 from hierjax.io.corpus import TEXTS
-from hierjax.text.analysis import tokens
-from hierjax.text.tfidf import UNKNOWN
+from hierjax.text.analysis import folded, tokens
+from hierjax.text.tfidf import RARE, UNKNOWN
 
 
 def top_features(classifier: Classifier, node: int, top: int) -> dict[str, float]:
@@ -26,8 +25,9 @@ def top_features(classifier: Classifier, node: int, top: int) -> dict[str, float
     weights = _weights(classifier, node)
     if isinstance(featurizer, Projection):
         weights = featurizer.basis @ weights
+    weights = weights * np.array([name[:1] not in (UNKNOWN, RARE) for name in names])
     if is_text := source.input_kind == TEXTS:  # Substrings and embeddings mean little to a reader.
-        is_word = np.array([not re.match(r"#|embedding \d+$", name) for name in names])
+        is_word = np.array([not re.match(rf"[#{RARE}]|embedding \d+$|$", name) for name in names])
         weights = weights * is_word if is_word.any() else weights
     sizes = abs(weights) if source.is_dense and not is_text else weights
     order = np.argsort(-sizes, kind="stable")[:top]
@@ -59,7 +59,7 @@ def effects(
         names = [all_names[at] for at in x.indices]
         project = featurizer.project if isinstance(featurizer, Projection) else lambda same: same
         batches = _without_each(classifier, x, project)
-    scores = np.concatenate([classifier.predict(batch).scores[:, nodes] for batch in batches])
+    scores = np.concatenate([classifier.predict(batch)[1][:, nodes] for batch in batches])
     scores = log_odds(scores) if classifier.has_probabilities else np.nan_to_num(scores, neginf=0)
     found = []
     for falls in (scores[0] - scores[1:]).T:
@@ -79,6 +79,10 @@ def _weights(classifier: Classifier, node: int) -> np.ndarray:
     stored = classifier.stored_rows.exemplars if classifier.stored_rows else None
     if stored is not None and scipy.sparse.issparse(stored.rows):
         return stored.rows.T @ stored.coefficients[:, node]
+    for ridge in classifier.ridges:
+        if terms := ridge.input.term_weights:
+            own = np.asarray(ridge.weights)[:-1, node]
+            return np.bincount(terms.columns, own, classifier.featurizer.width)
     linear = classifier.linear
     learner, params, support = linear.learner, linear.params, linear.input.support
     products = np.vstack([params.weights[:, : learner.width], np.zeros(learner.width, np.float32)])
@@ -100,10 +104,10 @@ def _feature_names(classifier: Classifier) -> Sequence[str]:
 
 
 def _without(text: str, word: str | None) -> str:
-    text = unicodedata.normalize("NFKC", text).casefold()
     if word is None:
         return text
-    shorter, found = re.subn(rf"(?<!\w){re.escape(word)}(?!\w)", " ", text)
+    text = folded(text)
+    shorter, found = re.subn(rf"(?<!\w){re.escape(word)}(?![\w+#])", " ", text)
     return shorter if found else text.replace(word, " ")  # in a script without spaces
 
 

@@ -10,9 +10,10 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from hierjax.classifier.recipes import AUTO, RECIPES, canonical
+from hierjax.decisions.thresholds import one_label
 from hierjax.errors import HierjaxError, check_choice
 from hierjax.hierarchy.named import Hierarchy
-from hierjax.hierarchy.passes import child_sums, close, most_specific
+from hierjax.hierarchy.passes import child_sums, close
 from hierjax.io.arguments import as_taxonomy
 from hierjax.io.files import PathLike
 from hierjax.labels.space import LabelSpace, Rows, Taxonomy, fit_labels
@@ -36,14 +37,13 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):
     The arguments are those of `train`, with `random_state` for its seed, and `settings` for any
     others, such as `{"stem": "english"}`. With `optimize=None`, a named learner decides by its own
     rule and trains several times as fast, but only a CRF then has `predict_proba`; the others
-    have `decision_function`.
+    have `decision_function`. As for any classifier, an integer `cv` stratifies, which scikit-learn
+    cannot do with lists of labels; give those a `KFold`.
 
     Args:
         classes: y, or its distinct labels; for an indicator matrix, the labels of its columns in
             order. Give it within `VotingClassifier`, `StackingClassifier`, `BaggingClassifier` and
             `cross_val_predict`, which replace labels by numbers and so would hide the hierarchy.
-            With it, scikit-learn knows a classifier before `fit`: `VotingClassifier` accepts it,
-            and an integer `cv` stratifies, which lists of labels do not allow.
         unlabelled: what a label that is None, NaN or "" means. "skip" leaves the row out of
             training and scoring, and "no_class" reads it as `[]`.
 
@@ -138,7 +138,7 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> Any:
         """Labels in the form and type of y."""
         check_is_fitted(self)
-        on, confidence = self.model_.classifier.rank_all(self.model_._checked(X))
+        on, confidence, _ = self.model_.classifier.rank_all(self.model_._checked(X))
         if self._form.kind in _ONE_PATH:
             has_one = on.any(axis=1, keepdims=True) | (self._form.kind != "optional")
             on = self._likeliest_path(on, confidence) & has_one
@@ -202,9 +202,6 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.string = tags.input_tags.sparse = tags.input_tags.allow_nan = True
         tags.target_tags.multi_output = tags.classifier_tags.multi_label = True
-        if self.classes is None and not hasattr(self, "model_"):
-            # Given a classifier and `cv=3`, scikit-learn stratifies, and refuses lists of labels.
-            tags.estimator_type = None
         return tags
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -290,12 +287,8 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):
     def _likeliest_path(self, on: np.ndarray, confidence: np.ndarray) -> np.ndarray:
         """To one of the nodes at which a training row ends, but no further than is sure enough."""
         tree, classifier = self.model_.hierarchy, self.model_.classifier
-        if classifier.has_probabilities:
-            merit = confidence - child_sums(tree, confidence)
-        else:
-            ranks = np.argsort(np.argsort(confidence, axis=1), axis=1) / len(tree)
-            merit = most_specific(tree, on) + ranks
-        end = self._ends[np.argmax(merit[:, self._ends], axis=1)]
+        kind = {"are_probabilities": classifier.has_probabilities}
+        end = one_label(tree, self._ends, on, confidence, **kind)
         for _ in range(np.max(tree.depths) if classifier.min_confidence else 0):
             is_unsure = confidence[np.arange(len(end)), end] < classifier.min_confidence
             end = np.where(is_unsure & (tree.parents[end] >= 0), tree.parents[end], end)

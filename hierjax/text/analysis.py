@@ -7,9 +7,10 @@ import dataclasses
 import functools
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Self
 
+import numpy as np
 import Stemmer
 
 from hierjax.errors import HierjaxError, check_choice, listing, warn
@@ -25,36 +26,58 @@ _UNSPACED = (
     "\u0e01-\u0e3a\u0e40-\u0e4e\u0e81-\u0ecd\u1000-\u103f\u1780-\u17d3\u3041-\u3096\u30a1-\u30fa"
     "\u30fc\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U000323af"
 )
-_INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200c\u200d\u2060\ufe0e\ufe0f\ufeff"))
+_INVISIBLE = re.compile("[\u00ad\u200c\u200d\u2060\ufe0e\ufe0f\ufeff]")
 _ASCII = "".join(c.lower() if c.isalnum() or c == "_" else " " for c in map(chr, range(128)))
+_SUFFIX = r"(?:\+\+?|#)(?![\w+#])|\+\+(?=\d)"  # as in C++, C#, A+ and C++17
+_SIGN = re.compile(r"[+#$](?:(?<=\$)|(?<=\S.)(?![\w+#])|(?<=\+\+))")  # that may be part of a token
+_FLAG = "[\U0001f1e6-\U0001f1ff]{2}"
 
 
-def tokens(text: str) -> list[str]:
+def tokens(text: str, *, symbols: bool = True) -> list[str]:
     """Runs of letters, digits and combining marks, after NFKC normalisation and case folding.
 
-    A run in a script without spaces gives its characters and their adjacent pairs.
+    A run in a script without spaces gives its characters and their adjacent pairs. With `symbols`,
+    a word keeps a last `+`, `++` or `#`; each emoji, currency sign or other symbol is a token; and
+    Turkish İ and ı are i, since a capital does not tell which is meant.
 
-    >>> tokens("Straße B-52, 東京")
-    ['strasse', 'b', '52', '東', '京', '東京']
+    >>> tokens("Straße B-52, 東京, C++ 👍")
+    ['strasse', 'b', '52', '東', '京', '東京', 'c++', '👍']
     """
-    if text.isascii():
+    has_signs = symbols and ("+" in text or "#" in text or "$" in text) and _SIGN.search(text)
+    if text.isascii() and not has_signs:
         return text.translate(_ASCII).split()
-    text = unicodedata.normalize("NFKC", text).casefold().translate(_INVISIBLE)
-    found = []
-    for unspaced, word in _token_pattern().findall(text):
-        if word:
-            found.append(word)
-        else:
-            found += [*unspaced, *(unspaced[at : at + 2] for at in range(len(unspaced) - 1))]
+    split, found = _token_pattern(symbols, text.isascii()).findall, []
+    for piece in folded(text, symbols).split():
+        if piece.isascii() and piece.isalnum():  # The pattern is slow, and few words need it.
+            found.append(piece)
+            continue
+        for unspaced, word in split(piece):
+            if word:
+                found.append(word)
+            else:
+                found += [*unspaced, *(unspaced[at : at + 2] for at in range(len(unspaced) - 1))]
     return found
 
 
+def folded(text: str, symbols: bool = True) -> str:
+    """The text with its letters as `tokens` spells them."""
+    text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text).casefold())
+    return text.replace("i\u0307", "i").replace("ı", "i") if symbols else text
+
+
 @functools.cache
-def _token_pattern() -> re.Pattern[str]:
+def _token_pattern(symbols: bool, is_ascii: bool) -> re.Pattern[str]:
+    def characters(kinds: tuple[str, ...], end: int) -> str:
+        every = map(chr, range(128 if is_ascii else end))
+        return "".join(c for c in every if unicodedata.category(c) in kinds and c != "\ufffd")
+
     # `\w` leaves out the marks, which would cut most words of Hindi or Tamil apart.
-    marks = "".join(c for c in map(chr, range(0x10000)) if unicodedata.category(c)[0] == "M")
-    letter = rf"[^\W{_UNSPACED}]"
-    return re.compile(rf"([{_UNSPACED}]+)|({letter}+(?:[{marks}]+{letter}*)*)")
+    letter, marks = rf"[^\W{_UNSPACED}]", characters(("Mn", "Mc", "Me"), 0x10000)
+    word = rf"{letter}+(?:[{marks}]+{letter}*)*" if marks else f"{letter}+"
+    if symbols:
+        word += f"(?:{_SUFFIX})?|{_FLAG}|[{characters(('Sc', 'So'), 0x1F000)}\U0001f000-\U0001f3fa"
+        word += "\U0001f400-\U0001faff]"  # The emoji, but for the tones of skin.
+    return re.compile(rf"([{_UNSPACED}]+)|({word})")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -66,6 +89,7 @@ class Analysis:
         stem: a language that Snowball has a stemmer for.
         word_ngrams: the most adjacent words in a term.
         char_ngrams: the lengths of the substrings that are terms too.
+        symbols: as in `tokens`. Every analysis that `of` makes has them.
     """
 
     abbreviations: dict[str, str] = dataclasses.field(default_factory=dict)
@@ -73,6 +97,7 @@ class Analysis:
     stem: str | None = None
     word_ngrams: int = 1
     char_ngrams: Sequence[int] = ()
+    symbols: bool = False
 
     @classmethod
     def of(
@@ -95,7 +120,7 @@ class Analysis:
         if stem is not None:
             check_choice("stem", stem, Stemmer.algorithms())
         tables = _expansions(abbreviations), _synonyms(thesaurus)
-        return cls(*tables, stem, word_ngrams, tuple(sorted({*lengths})))
+        return cls(*tables, stem, word_ngrams, tuple(sorted({*lengths})), symbols=True)
 
     def terms(self, text: str) -> list[str]:
         """The text's words and runs of words, and its substrings with `#` before them.
@@ -105,9 +130,7 @@ class Analysis:
         >>> Analysis(word_ngrams=0, char_ngrams=[3]).terms("a, b!")
         ['# a ', '#a b', '# b ']
         """
-        words = tokens(text)
-        for phrases in self._replacements:
-            words = phrases.replace(words)
+        words = self._words(text)
         if self.stem:
             words = [*map(self._stems.__getitem__, words)]
         terms = [*words] if self.word_ngrams else []
@@ -118,6 +141,27 @@ class Analysis:
             terms += ["#" + line[at : at + length] for at in range(len(line) - length + 1)]
         return terms
 
+    def numbered(
+        self, texts: Iterable[str], number: Callable[[str], int]
+    ) -> Iterator[Iterable[int]]:
+        """The `number` of each term of each text. It stems each plain word only once."""
+        if self.word_ngrams != 1 or self.char_ngrams:
+            return (map(number, self.terms(text)) for text in texts)
+        of_word = _Memo(lambda word: number(self._stems[word])).__getitem__ if self.stem else number
+        return (map(of_word, self._words(text)) for text in texts)
+
+    def are_words(self, terms: Sequence[str]) -> np.ndarray:
+        """bool[n]: which of these terms are single words. Without words, substrings count."""
+        if self.word_ngrams == 0 or (self.word_ngrams == 1 and not self.char_ngrams):
+            return np.ones(len(terms), bool)
+        return np.array([" " not in term and term[:1] != "#" for term in terms], bool)
+
+    def _words(self, text: str) -> list[str]:
+        words = tokens(text, symbols=self.symbols)
+        for phrases in self._replacements:
+            words = phrases.replace(words)
+        return words
+
     @functools.cached_property
     def _replacements(self) -> list["_Phrases"]:
         return [_Phrases(table) for table in (self.abbreviations, self.thesaurus) if table]
@@ -125,6 +169,14 @@ class Analysis:
     @functools.cached_property
     def _stems(self) -> "_Stems":
         return _Stems(self.stem)
+
+
+class _Memo(dict[str, int]):
+    def __init__(self, function: Callable[[str], int]) -> None:
+        self._function = function
+
+    def __missing__(self, word: str) -> int:
+        return self.setdefault(word, self._function(word))
 
 
 class _Stems(dict[str, str]):

@@ -5,33 +5,43 @@ import collections
 import dataclasses
 import functools
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+import zlib
+from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 
 from hierjax.text.analysis import Abbreviations, Analysis, Thesaurus
+from hierjax.text.familiarity import CutFinder, familiarity
 
-# A small corpus cannot spare the words that it has only once.
-_ROWS_TO_DROP_SINGLE_WORDS = 1000
-_MOST_TERMS_TO_KEEP_ALL = 250_000
 UNKNOWN = ""
+RARE = "~"  # starts the stand-in for a rare term, and no token
+
+_ROWS_TO_DROP_RARE_TERMS = 1000  # A smaller corpus cannot spare them.
+_MOST_RARE_TERMS = 200_000
+# With more buckets, a dictionary would tell each one's word. With fewer, new words would be noise.
+_BUCKETS_PER_TERM, _LEAST_BUCKETS = 8, 4096
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Tfidf:
-    """A vocabulary and its idf = 1 + ln((1 + m) / (1 + df)). A word weighs (1 + ln tf) idf.
+    """A sorted vocabulary and its idf = 1 + ln((1 + m) / (1 + df)). A term weighs (1 + ln tf) idf.
 
-    A vocabulary may count unknown terms. It then has every training term, and first `UNKNOWN`,
-    whose column holds the length of all other terms. So a new text is like a held-out one, whose
-    own terms count in its length. Without that, new texts look more like the training texts than
-    those do like each other.
+    Attributes:
+        words: the terms. If the first is `UNKNOWN`, its column holds the length of all unknown
+            terms. A new text is then like a held-out one, whose own terms count in its length.
+            Without that, new texts look more like the training texts than those do like each other.
+        buckets: if not 0, a *rare* term, which only one training text has, is not spelled out. It
+            stands as `RARE` and its CRC-32 modulo this number, which many other terms share.
+        least_familiarity: the cut for unfamiliar texts, or None if there is none.
     """
 
     words: Sequence[str]
     idf: np.ndarray
     analysis: Analysis = dataclasses.field(default_factory=Analysis)
+    buckets: int = 0
+    least_familiarity: float | None = None
 
     @property
     def counts_unknown_terms(self) -> bool:
@@ -40,43 +50,81 @@ class Tfidf:
 
     def transform(self, texts: Sequence[str]) -> scipy.sparse.csr_array:
         """The texts' vectors as CSR [m, words]. Unknown words are ignored, unless they count."""
+        return self.read(texts)[0]
+
+    def read(self, texts: Sequence[str]) -> tuple[scipy.sparse.csr_array, np.ndarray]:
+        """The texts' vectors, and bool[m]: which texts are unlike all those of training."""
+        counts, columns, found = self._counted(texts)
+        cut = -1 if self.least_familiarity is None else self.least_familiarity
+        return self.vectors(counts, columns), found <= cut
+
+    def columns_of(self, terms: Sequence[str]) -> np.ndarray:
+        """int[n]: each term's column, or -1 if it is unknown."""
+        find = self._columns.get
+        columns = np.fromiter(map(find, terms, itertools.repeat(-1)), np.int32, len(terms))
+        if self._rare_terms:
+            others = np.flatnonzero(columns < 0).tolist()
+            columns[others] = [find(_stand_in(terms[at], self.buckets), -1) for at in others]
+        return columns
+
+    def vectors(self, counts: Any, columns: np.ndarray) -> scipy.sparse.csr_array:
+        """The vectors for CSR counts [m, n] of terms that have these columns."""
+        places = columns[counts.indices]
+        values = (1 + np.log(counts.data)) * self.idf[np.maximum(places, 0)]
         if self.counts_unknown_terms:
-            return self._with_unknown(texts)
-        unknown = len(self.words)
-        counts = count_terms(
-            map(self.analysis.terms, texts),
-            lambda words: map(self._columns.get, words, itertools.repeat(unknown)),
+            x = scipy.sparse.csr_array((values, counts.indices, counts.indptr), counts.shape)
+            return unit_rows(with_rest(x, np.maximum(places, 0), len(self.words)))
+        known = np.flatnonzero(places >= 0)
+        entries = values[known], places[known], np.searchsorted(known, counts.indptr)
+        return unit_rows(
+            _summed(scipy.sparse.csr_array(entries, (counts.shape[0], len(self.words))))
         )
-        counts.resize(len(texts), unknown)
-        return weighed(counts, self.idf)
 
     def keep(self, columns: np.ndarray) -> "Tfidf":
-        """A vocabulary of only these words. Rows then have length 1 over those."""
-        return Tfidf([self.words[at] for at in columns], self.idf[columns], self.analysis)
+        """A vocabulary of only these words. Rows then have length 1 over those.
+
+        It can no longer tell a foreign text from one of training.
+        """
+        words = [self.words[at] for at in columns]
+        return dataclasses.replace(self, words=words, idf=self.idf[columns], least_familiarity=None)
 
     def extended(self, texts: Sequence[str], earlier_rows: int) -> "Tfidf":
-        """A vocabulary with the new words of further texts at its end. The old idf stays."""
-        rows = earlier_rows + len(texts)
-        terms = (term for text in texts for term in dict.fromkeys(self.analysis.terms(text)))
-        counts = collections.Counter(term for term in terms if term not in self._columns)
-        least = 1 if self.counts_unknown_terms else _least_rows(len(texts))
-        new = {word: count for word, count in counts.items() if count >= least}
-        idf = inverse_frequencies(rows, np.array([*new.values()]))
-        return Tfidf([*self.words, *new], np.concatenate([self.idf, idf]), self.analysis)
+        """The vocabulary with the new terms of further texts. The old terms keep their idf."""
+        counter = VocabularyCounter(self.analysis)
+        counter.add(texts)
+        buckets, cut = self.buckets or _LEAST_BUCKETS, self.least_familiarity
+        new = counter.frequencies(buckets, buckets // _BUCKETS_PER_TERM, known=self._columns)
+        idf = inverse_frequencies(earlier_rows + len(texts), np.array([*new.values()]))
+        words, idf = _sorted([*self.words, *new], np.concatenate([self.idf, idf]))
+        wider = Tfidf(words, idf, self.analysis, buckets, cut)
+        if cut:  # These texts are now training's own, even if their rare terms were dropped.
+            found = wider._counted(texts)[2]
+            cut = min(cut, round(0.9 * float(found[found > 0].min(initial=1)), 4))
+        return dataclasses.replace(wider, least_familiarity=cut)
+
+    def _counted(self, texts: Sequence[str]) -> tuple[Any, np.ndarray, np.ndarray]:
+        """The counts of the texts' terms, each term's column, and each text's familiarity."""
+        numbers = _numbering()
+        counts = _count(texts, self.analysis, numbers)
+        columns, found = self.columns_of(terms := [*numbers]), np.zeros(len(texts))
+        if terms and self.least_familiarity is not None:
+            known = np.where(columns < 0, 0, self._sureness[columns])
+            found = familiarity(counts, known, self.analysis.are_words(terms))
+        return counts, columns, found
 
     @functools.cached_property
     def _columns(self) -> dict[str, int]:
         return {word: column for column, word in enumerate(self.words)}
 
-    def _with_unknown(self, texts: Sequence[str]) -> scipy.sparse.csr_array:
-        known, find = len(self.words), self._columns.get
-        others: dict[str, int] = collections.defaultdict(itertools.count(known).__next__)
-        x = count_terms(
-            map(self.analysis.terms, texts), lambda words: (find(w) or others[w] for w in words)
-        )
-        columns = np.where(x.indices < known, x.indices, 0)
-        x.data = (1 + np.log(x.data)) * self.idf[columns]
-        return unit_rows(with_rest(x, columns, known))
+    @functools.cached_property
+    def _rare_terms(self) -> int:
+        return sum(word.startswith(RARE) for word in self.words)
+
+    @functools.cached_property
+    def _sureness(self) -> np.ndarray:
+        """How sure it is that training had a term of each column. A bucket may be hit by chance."""
+        is_rare = np.array([word.startswith(RARE) for word in self.words])
+        return 1 - is_rare * min(self._rare_terms / max(self.buckets, 1), 0.99)
 
 
 def weighed(counts: scipy.sparse.csr_array, idf: np.ndarray) -> scipy.sparse.csr_array:
@@ -91,15 +139,16 @@ def unit_rows(x: Any) -> Any:
         lengths = np.linalg.norm(x, axis=1, keepdims=True)
         return np.divide(x, lengths, out=x, where=lengths > 0)
     rows = np.repeat(np.arange(x.shape[0]), np.diff(x.indptr))
-    x.data /= np.sqrt(np.bincount(rows, x.data**2))[rows]
+    lengths = np.sqrt(np.bincount(rows, np.square(x.data, dtype=float)))
+    x.data /= np.where(lengths > 0, lengths, 1)[rows]
     return x
 
 
 def with_rest(x: Any, columns: np.ndarray, width: int) -> scipy.sparse.csr_array:
     """CSR x with its entries moved to these columns. Those for column 0 give their length."""
-    rows = np.repeat(np.arange(x.shape[0]), np.diff(x.indptr))
     values = np.where(columns == 0, np.square(x.data, dtype=float), x.data)
-    moved = scipy.sparse.csr_array((values, (rows, columns)), (x.shape[0], width))
+    moved = scipy.sparse.csr_array((values, columns, x.indptr), (x.shape[0], width), copy=True)
+    moved = _summed(moved)
     np.sqrt(moved.data, out=moved.data, where=moved.indices == 0)
     return moved.astype(np.float32)
 
@@ -123,56 +172,115 @@ def fit_tfidf(
         word_ngrams: the most adjacent words in a term; 0 leaves only the substrings.
         char_ngrams: the lengths of the substrings that are terms too.
     """
-    counter = VocabularyCounter(
-        Analysis.of(abbreviations, thesaurus, stem, word_ngrams, char_ngrams)
-    )
+    analysis = Analysis.of(abbreviations, thesaurus, stem, word_ngrams, char_ngrams)
+    counter = VocabularyCounter(analysis, VocabularyRules(spell_rare=True))
     counts = counter.add(texts)
     return counter.vocabulary(), counter.transform(counts)
 
 
-class VocabularyCounter:
-    """Learns a vocabulary from texts that come in pieces, and tokenises each only once.
+def vectors_of(texts: Sequence[str], analysis: Analysis) -> scipy.sparse.csr_array:
+    """The texts' vectors over all their terms, in any order. It spares making a vocabulary."""
+    counts = _count(texts, analysis, _numbering())
+    return weighed(counts, inverse_frequencies(len(texts), np.bincount(counts.indices)))
 
-    With `count_unknown`, the vocabulary counts unknown terms, unless it would be too large.
+
+@dataclasses.dataclass(frozen=True)
+class VocabularyRules:
+    """What becomes of the terms that training has once, or not at all.
+
+    Attributes:
+        count_unknown: whether unknown terms count in a row's length, as calibration needs.
+        keep_rare: whether to keep the terms of one row in a large corpus too.
+        spell_rare: whether to spell out those that are kept, and so to reveal them.
     """
 
-    def __init__(self, analysis: Analysis, count_unknown: bool = False) -> None:
-        self._analysis, self._count_unknown = analysis, count_unknown
-        self._columns: dict[str, int] = collections.defaultdict(itertools.count().__next__)
-        self._rows, self._frequencies = 0, np.zeros(0, np.int64)
+    count_unknown: bool = False
+    keep_rare: bool = False
+    spell_rare: bool = False
+
+
+class VocabularyCounter:
+    """Learns a vocabulary from texts that come in pieces, and tokenises each only once."""
+
+    def __init__(self, analysis: Analysis, rules: VocabularyRules | None = None) -> None:
+        self._analysis, self._rules = analysis, rules or VocabularyRules()
+        self._numbers, self._sample, self._rows = _numbering(), CutFinder(), 0
+        # For each term: its rows, the fingerprint of one of them, and whether another's differs.
+        self._facts = np.zeros(0, [("rows", np.int64), ("print", float), ("is_shared", bool)])
 
     def add(self, texts: Sequence[str]) -> scipy.sparse.csr_array:
         """Counts these texts. Returns their counts, in columns that only `transform` knows."""
-        find = self._columns.__getitem__
-        counts = count_terms(map(self._analysis.terms, texts), lambda words: map(find, words))
-        frequencies = np.bincount(counts.indices, minlength=len(self._columns))
-        frequencies[: len(self._frequencies)] += self._frequencies
-        self._rows, self._frequencies = self._rows + len(texts), frequencies
+        counts = _count(texts, self._analysis, self._numbers)
+        new = np.zeros(len(self._numbers) - len(self._facts), self._facts.dtype)
+        facts = self._facts = np.concatenate([self._facts, new])
+        # A text that is entered twice is still one text. Rows with the same terms get one number.
+        terms, rows = counts.indices, np.repeat(np.arange(len(texts)), np.diff(counts.indptr))
+        prints = np.bincount(rows, np.sin(np.arange(1.0, len(facts) + 1))[terms])[rows]
+        is_new = facts["rows"][terms] == 0
+        facts["print"][terms[is_new]] = prints[is_new]
+        facts["is_shared"][terms[facts["print"][terms] != prints]] = True
+        facts["rows"] += np.bincount(terms, minlength=len(facts))
+        self._rows += len(texts)
+        self._sample.add(counts)
         return counts
+
+    def frequencies(self, buckets: int, most_single: int, known: Container = ()) -> dict[str, int]:
+        """The terms to keep beside those that are known, each with its number of rows.
+
+        Without `buckets`, rare terms are spelled out. The terms of a single row are dropped if
+        they are more than `most_single`.
+        """
+        terms = [*self._numbers]
+        is_new = np.array([term not in known for term in terms], bool)
+        is_single = is_new & (self._facts["rows"] == 1)
+        kept = np.flatnonzero(is_new & ~is_single if is_single.sum() > most_single else is_new)
+        found: collections.Counter[str] = collections.Counter()
+        for at, (rows, _, is_shared) in zip(kept.tolist(), self._facts[kept].tolist(), strict=True):
+            found[terms[at] if is_shared or not buckets else _stand_in(terms[at], buckets)] += rows
+        return {term: min(rows, self._rows) for term, rows in found.items() if term not in known}
 
     def vocabulary(self) -> Tfidf:
         """The vocabulary of all that was added. Call it once."""
-        columns, frequencies = self._columns, self._frequencies
-        keeps_all = self._count_unknown and 0 < len(columns) <= _MOST_TERMS_TO_KEEP_ALL
-        least = 1 if keeps_all else _least_rows(self._rows)
-        # Common words come first, so that the weights most often read lie together in memory.
-        kept = np.argsort(-frequencies, kind="stable")[: np.count_nonzero(frequencies >= least)]
-        if keeps_all:
-            kept, frequencies = np.append(columns[UNKNOWN], kept), np.append(frequencies, 1)
-        words = list(columns)
-        columns.clear()  # The dropped terms are often most of them.
-        self._width, self._kept = len(words), kept
-        self._idf = inverse_frequencies(self._rows, frequencies[kept])
-        return Tfidf([words[column] for column in kept], self._idf, self._analysis)
+        rules, is_shared = self._rules, self._facts["is_shared"]
+        buckets = max(_BUCKETS_PER_TERM * int(np.sum(~is_shared)), _LEAST_BUCKETS)
+        buckets *= not rules.spell_rare
+        most = len(is_shared)
+        if self._rows >= _ROWS_TO_DROP_RARE_TERMS:
+            most = _MOST_RARE_TERMS * rules.keep_rare
+        found = self.frequencies(buckets, most)
+        if found and rules.count_unknown:
+            found[UNKNOWN] = 1
+        idf = inverse_frequencies(self._rows, np.array([*found.values()]))
+        terms = [*self._numbers]
+        self._numbers.clear()  # The dropped terms are often most of them.
+        cut = self._sample.cut(is_shared, self._analysis.are_words(terms)) if terms else None
+        self._tfidf = Tfidf(*_sorted([*found], idf), self._analysis, buckets, cut)
+        self._columns = self._tfidf.columns_of(terms)
+        return self._tfidf
 
     def transform(self, counts: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
-        """After `vocabulary`: the vectors of rows that `add` returned, which it overwrites."""
-        counts.resize(counts.shape[0], self._width)
-        return weighed(counts[:, self._kept].sorted_indices(), self._idf)
+        """After `vocabulary`: the vectors of rows that `add` returned."""
+        if not self._tfidf.words:
+            return scipy.sparse.csr_array((counts.shape[0], 0), dtype=np.float32)
+        return self._tfidf.vectors(counts, self._columns)
 
 
-def _least_rows(rows: int) -> int:
-    return 2 if rows >= _ROWS_TO_DROP_SINGLE_WORDS else 1
+def _stand_in(term: str, buckets: int) -> str:
+    return f"{RARE}{zlib.crc32(term.encode()) % buckets}"
+
+
+def _sorted(words: list[str], idf: np.ndarray) -> tuple[list[str], np.ndarray]:
+    """Any other order would tell which words came together."""
+    order = sorted(range(len(words)), key=words.__getitem__)
+    return [words[at] for at in order], idf[order]
+
+
+def _numbering() -> dict[str, int]:
+    return collections.defaultdict(itertools.count().__next__)
+
+
+def _count(texts: Sequence[str], analysis: Analysis, numbers: dict[str, int]) -> Any:
+    return count_terms(analysis.numbered(texts, numbers.__getitem__))
 
 
 def inverse_frequencies(rows: int, frequencies: np.ndarray) -> np.ndarray:
@@ -180,18 +288,23 @@ def inverse_frequencies(rows: int, frequencies: np.ndarray) -> np.ndarray:
     return (1 + np.log((1 + rows) / (1 + frequencies))).astype(np.float32)
 
 
-def count_terms(
-    rows: Iterable[list], columns_of: Callable[[list], Iterable[int]]
-) -> scipy.sparse.csr_array:
+def count_terms(rows: Iterable[Iterable[int]]) -> scipy.sparse.csr_array:
     """How often each row has each column, up to the last that any has."""
     columns, starts = array.array("i"), [0]
-    for terms in rows:
-        columns.fromlist([*columns_of(terms)])
+    for row in rows:
+        columns.fromlist([*row])
         starts.append(len(columns))
     indices = np.array(columns, np.int32)
     counts = scipy.sparse.csr_array(
         (np.ones(len(indices), np.float32), indices, starts),
         shape=(len(starts) - 1, indices.max(initial=0) + 1),
     )
-    counts.sum_duplicates()
-    return counts
+    return _summed(counts)
+
+
+def _summed(x: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
+    """With each row's entries in order, and one for each column. It may overwrite x."""
+    if x.nnz > max(x.shape[1], 10_000):
+        x = x.tocsc().tocsr()  # which sorts in linear time
+    x.sum_duplicates()
+    return x

@@ -58,6 +58,17 @@ def fit_term_weights(x: Any, y: np.ndarray, most: int) -> TermWeights:
     return TermWeights(kept, factors[kept].astype(np.float32))
 
 
+def with_largest(x: Any, most: np.ndarray, factors: Any = None) -> scipy.sparse.csr_array:
+    """CSR x with at most so many entries in each row: the largest, times their columns' factors."""
+    x = x.copy()
+    sizes = abs(x.data) if factors is None else abs(x.data) * factors[x.indices]
+    for row in np.flatnonzero(np.diff(x.indptr) > most):
+        own = slice(x.indptr[row], x.indptr[row + 1])
+        x.data[own][np.argpartition(-sizes[own], most[row])[most[row] :]] = 0
+    x.eliminate_zeros()
+    return x.sorted_indices()
+
+
 def information_gain(x: Any, y: Any, *, combine: str = "sum") -> np.ndarray:
     """How much each term's presence says about the labels, in bits: float[d].
 

@@ -20,6 +20,9 @@ DEFAULT_OBJECTIVE = "balanced"
 DEFAULT_SECONDS = 60.0
 AUTO_EPOCHS = 6  # of the learners that auto tries and trains, and at most of an update
 
+MOST_WEIGHTS = 1 << 25  # of each of auto's scorers, which keeps the most useful terms that fit
+
+_MOST_RANDOM_FEATURES, _FEWEST_RANDOM_FEATURES = 4096, 256
 _MOST_STORED_ROWS = 24_000  # whose kernel matrix takes 2.1 GiB
 _MOST_STORED_CELLS = 40_000_000  # rows by nodes, whose scores take 2 GiB on the way
 _PRODUCTS_PER_SECOND = 2e9  # of a value and a weight, in the engine's loops
@@ -63,6 +66,14 @@ class Budget:
         """The most characters of text for which substrings are affordable as terms."""
         return 6e4 * self.seconds
 
+    def random_features(self, rows: int, width: int, nodes: int) -> int:
+        """How many to draw for so many dense rows. Their regression takes rows × features²."""
+        affordable = (1.5e9 * self.seconds / rows) ** 0.5
+        most = min(
+            affordable, 2 * rows, MOST_WEIGHTS / 4 / max(width, nodes), _MOST_RANDOM_FEATURES
+        )
+        return max(int(most) // _FEWEST_RANDOM_FEATURES, 1) * _FEWEST_RANDOM_FEATURES
+
     def passes(self, share: float, x: Any, nodes: int) -> float:
         """How many epochs over these rows this share of the budget pays for."""
         values = x.nnz if scipy.sparse.issparse(x) else x.size
@@ -82,6 +93,7 @@ class TrainConfig:
         settings: those that the user gave for the learner's factory.
         optimize: the objective of the thresholds, or None if the model is not calibrated.
         budget: auto's, which it keeps after choosing a learner. None for a named learner.
+        keep_rows: whether auto stores training rows, and scores new ones by their likeness.
     """
 
     learner: str
@@ -94,6 +106,7 @@ class TrainConfig:
     optimize: str | None = None
     min_confidence: float | None = None
     budget: Budget | None = None
+    keep_rows: bool = False
     devices: DeviceOptions = dataclasses.field(default_factory=DeviceOptions)
     checkpoint: CheckpointFile | None = None
     progress: bool = True
@@ -112,6 +125,7 @@ class TrainConfig:
         if config.learner == AUTO:
             seconds, c = settings.get("budget"), settings.get("c")
             changes["budget"] = Budget(DEFAULT_SECONDS if seconds is None else seconds)
+            changes["keep_rows"] = bool(settings.get("keep_rows"))
             changes["settings"] = {} if c is None else {"c": float(np.asarray(positive("c", c)))}
         if config.optimize is None and config._needs_calibration():
             changes["optimize"] = DEFAULT_OBJECTIVE
@@ -140,6 +154,8 @@ class TrainConfig:
             raise HierjaxError(
                 f"seed must be a whole number from 0 to 2**32 - 1; got {self.seed!r}"
             )
+        if not isinstance(keep_rows := self.settings.get("keep_rows"), bool | np.bool_ | None):
+            raise HierjaxError(f"keep_rows must be True or False; got {keep_rows!r}")
         if self.epochs is not None:
             check_count("epochs", self.epochs)
         tol = self.tol

@@ -12,6 +12,7 @@ import numpy as np
 import scipy.sparse
 
 from hierjax.classifier.learner_input import LearnerInput, SupportRows
+from hierjax.classifier.moments import Moments
 from hierjax.engine.chunks import Chunks
 from hierjax.engine.inputs import as_weights
 from hierjax.errors import HierjaxError, warn
@@ -19,7 +20,7 @@ from hierjax.features.featurizer import Featurizer
 from hierjax.features.fit import FeatureOptions
 from hierjax.features.matrix import MatrixColumns
 from hierjax.hierarchy.graph import Graph
-from hierjax.hierarchy.indicators import dense
+from hierjax.hierarchy.indicators import dense, sparse_closure
 from hierjax.io.columns import Columns
 from hierjax.io.corpus import Corpus
 from hierjax.labels.space import LabelSpace
@@ -74,6 +75,11 @@ class Examples:
         """int[m]: copies share a number, and are held out together."""
         return copy_groups(self.x, self.y)
 
+    @functools.cached_property
+    def newest(self) -> np.ndarray:
+        """The numbers of the rows whose features no later row repeats."""
+        return len(self) - 1 - np.unique(_equal_rows(self.x)[::-1], return_index=True)[1]
+
     def members(self, weights: np.ndarray) -> scipy.sparse.csr_array:
         """[groups, m], with each row's weight in its group. A product with it sums over copies."""
         return scipy.sparse.csr_array((weights, (self.groups, np.arange(len(self)))))
@@ -93,18 +99,22 @@ def copy_groups(x: Any, y: np.ndarray) -> np.ndarray:
     Copies have equal features. So do, in effect, texts with equal labels that differ only in a
     greeting or a reference number.
     """
-    if not scipy.sparse.issparse(x):
-        return _numbered(row.tobytes() for row in x)
+    groups = _equal_rows(x)
+    if not scipy.sparse.issparse(x) or x.nnz > _MOST_DENSITY * x.shape[0] * x.shape[1]:
+        return groups
     from scipy.sparse.csgraph import connected_components  # slow to import
 
-    x = x.sorted_indices().astype(np.float32)
-    spans = map(slice, x.indptr[:-1], x.indptr[1:])
-    groups = _numbered(x.indices[span].tobytes() + x.data[span].tobytes() for span in spans)
-    if x.nnz > _MOST_DENSITY * x.shape[0] * x.shape[1]:
-        return groups
-    left, right = groups[np.hstack([*_near_pairs(x, y)])]
+    left, right = groups[np.hstack([*_near_pairs(x.astype(np.float32), y)])]
     links = scipy.sparse.coo_array((np.ones(len(left)), (left, right)), (len(y), len(y)))
     return _numbered(connected_components(links, directed=False)[1][groups].tolist())
+
+
+def _equal_rows(x: Any) -> np.ndarray:
+    if not scipy.sparse.issparse(x):
+        return _numbered(row.tobytes() for row in x)
+    x = x.sorted_indices().astype(np.float32)
+    spans = map(slice, x.indptr[:-1], x.indptr[1:])
+    return _numbered(x.indices[span].tobytes() + x.data[span].tobytes() for span in spans)
 
 
 def _near_pairs(x: Any, y: np.ndarray) -> Iterator[np.ndarray]:
@@ -142,7 +152,12 @@ class Choices:
 
     def __add__(self, later: "Choices") -> "Choices":
         chosen, trials = self.chosen | later.chosen, self.trials + later.trials
-        return Choices(chosen, trials, self.mean_weight, later.rows_left_out)
+        return Choices(
+            chosen,
+            trials,
+            self.mean_weight,
+            later.rows_left_out if later.rows_left_out is not None else self.rows_left_out,
+        )
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -155,6 +170,9 @@ class TrainingData:
             they are None, since its chunks hold them.
         options: those that the features were made with.
         columns: those of the file.
+        label_counts, one_label: as in `Classifier`.
+        digest: of the inputs, as they were given.
+        moments: of a stream, those of the rows that the learner reads.
     """
 
     labels: LabelSpace
@@ -164,10 +182,19 @@ class TrainingData:
     weights: Any
     options: FeatureOptions
     columns: Columns
+    label_counts: np.ndarray
+    one_label: bool
+    digest: int = 0
     choices: Choices = dataclasses.field(default_factory=Choices)
+    moments: Moments | None = None
 
     def __len__(self) -> int:
         return self.x.rows if self.is_stream else len(self.weights)
+
+    def take(self, rows: np.ndarray) -> "TrainingData":
+        """A sample of the rows, for a trial."""
+        x = self.x[rows][:, rows] if self.options.kernel == "precomputed" else self.x[rows]
+        return dataclasses.replace(self, x=x, y=self.y[rows], weights=self.weights[rows])
 
     @property
     def is_stream(self) -> bool:
@@ -189,6 +216,12 @@ class TrainingData:
         """The bias and any kernel, and the rows as a learner reads them."""
         steps = LearnerInput(support=SupportRows.fit(self.x, self.options))
         return steps, self.x if self.is_stream else steps.transform(self.x)
+
+
+def label_counts(tree: Graph, y: Any) -> tuple[np.ndarray, bool]:
+    """int[k], the rows with each node as a most specific label; and whether each row has one."""
+    specific = sparse_closure(tree, y)[1]
+    return np.asarray(specific.sum(axis=0), np.int64), bool(np.all(specific.sum(axis=1) == 1))
 
 
 def weighted_rows(inputs: Any, y: Any, weights: Any) -> tuple[Any, Any, np.ndarray]:

@@ -1,51 +1,60 @@
 """Cross-validating a classifier on its training rows, for its probabilities and its thresholds."""
 
 import dataclasses
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 
-from hierjax.classifier.classifier import Calibration, Classifier, batches, score_all
-from hierjax.classifier.scorers import Linear, Scorer
-from hierjax.decisions.calibration import fit_calibrator, probabilities, row_counts
-from hierjax.decisions.thresholds import decide, fit_rules
+from hierjax.classifier.classifier import Calibration, Classifier, score_in_batches
+from hierjax.classifier.scorers import NodeNames
+from hierjax.decisions.calibration import (
+    doubted,
+    fit_calibrator,
+    fit_doubt,
+    probabilities,
+    row_counts,
+)
+from hierjax.decisions.thresholds import fit_rules
 from hierjax.hierarchy.graph import Graph
-from hierjax.hierarchy.passes import most_specific
+from hierjax.hierarchy.indicators import sparse_closure
 from hierjax.training.config import AUTO_EPOCHS, TrainConfig
 from hierjax.training.data import Examples, TrainingData
 from hierjax.training.linear import fit_linear
 
 FOLDS = 4
+_MORE_FOLDS, _ROWS_FOR_MORE_FOLDS = 10, 300  # With so few rows, a label misses each one held out.
 _FOLDS_SHARE = 0.25  # of auto's budget
 _MOST_CELLS, _MOST_ROWS = 12_000_000, 20_000
 # Rows that share no label tell nothing about each other. So the calibrator also sees some rows that
 # were trained on, with a weight that fades as more rows share one.
 _FAMILIAR_ROWS, _FAMILIAR_WEIGHT, _FADING_ROWS = 32, 100.0, 4
 _BLANK_ROWS, _BLANK_WEIGHT, _BLANK_SHARE = 128, 4.0, 0.002
-_ROWS_FOR_FIGURES = 50
+_ROWS_FOR_FIGURES, _ROWS_FOR_TRIALS = 50, 1000
 
 
 def calibration_folds(data: TrainingData, config: TrainConfig) -> list[np.ndarray]:
     """The rows to hold out, fold by fold. There are none if the model is not to be calibrated."""
     if not config.optimize:
         return []
-    most = FOLDS
+    count = most = FOLDS
     if config.budget:
+        count = _MORE_FOLDS if len(data) <= _ROWS_FOR_MORE_FOLDS else FOLDS
         affordable = config.budget.passes(_FOLDS_SHARE, data.x, len(data.tree)) / AUTO_EPOCHS
-        most = int(np.clip(affordable, 1, FOLDS))
-    return held_out_folds(data.examples, config.seed, most)
+        most = int(np.clip(affordable, 1, count))
+    return held_out_folds(data.examples, config.seed, most, count)
 
 
-def held_out_folds(data: Examples, seed: int, most: int = FOLDS) -> list[np.ndarray]:
-    """The rows of at most so many folds: quarters, or as much of them as is worth scoring."""
+def held_out_folds(
+    data: Examples, seed: int, most: int = FOLDS, count: int = FOLDS
+) -> list[np.ndarray]:
+    """At most so many of `count` folds, and as much of them as is worth scoring."""
     places = np.random.default_rng(seed).permutation(data.groups.max() + 1)[data.groups]
     order = np.argsort(places, kind="stable")
     room = max(min(_MOST_CELLS // data.y.shape[1], _MOST_ROWS), 1)
     folds: list[np.ndarray] = []
     for fold in range(most):
-        rows = order[places[order] % FOLDS == fold]
+        rows = order[places[order] % count == fold]
         if len(rows) > room:  # by whole groups, but for one that is too large by itself
             rows = rows[places[rows] < max(places[rows[room]], fold + 1)] if not folds else rows[:0]
         if len(rows):
@@ -54,35 +63,37 @@ def held_out_folds(data: Examples, seed: int, most: int = FOLDS) -> list[np.ndar
     return folds
 
 
-def held_out_scores(
-    data: TrainingData, config: TrainConfig, linear: Linear, folds: list[np.ndarray]
+def trial_folds(folds: list[np.ndarray]) -> list[np.ndarray]:
+    """The first folds, as many as it takes to tell candidates apart, up to half of the rows."""
+    return folds[: 1 if len(folds[0]) >= _ROWS_FOR_TRIALS else max(len(folds) // 2, 1)]
+
+
+def fold_scores(
+    data: TrainingData, config: TrainConfig, fold: np.ndarray, inputs: Any = None
 ) -> np.ndarray:
-    """float[rows, k, 1]: for each fold, the scores of a learner that was trained without it."""
-    settings = config.settings
-    if linear.recipe.ranks_labels:  # so that the folds do not each look for a threshold
-        settings = settings | {"threshold": linear.settings["threshold"]}
-    trial = config.for_trial(settings=settings)
-    return np.concatenate(
-        [_scores([fit_linear(data, trial, fold)[0]], data.x[fold], data.tree) for fold in folds]
-    )
+    """float[rows, k, 1]: the scores of one fold, from `fit_linear` without it."""
+    linear, _ = fit_linear(data, config, fold, inputs)
+    return score_in_batches([linear], data.x[fold], len(data.tree))
 
 
 def fit_calibration(
     classifier: Classifier,
-    training: TrainingData,
+    data: Examples,
     config: TrainConfig,
     folds: list[np.ndarray],
     held_out: list[np.ndarray],
+    other_counts: Any = 0,
 ) -> Classifier:
     """The classifier with a calibration, and with the F1 of the held-out rows if they are many.
 
-    `held_out` has the folds' scores [rows, k, s] from the classifier's first scorers, each trained
-    without them. Any further scorers learn nothing from the rows, and score them as they are.
+    `held_out` has the folds' scores [rows, k, s] from the classifier's scorers, each trained
+    without them. The nodes' names learn nothing from the rows, and score them as they are.
+    `other_counts` are the `row_counts` of any training rows beside `data`.
     """
-    tree, data, rows = training.tree, training.examples, np.concatenate(folds)
+    tree, rows = classifier.linear.device_tree, np.concatenate(folds)
     objective, scorers = str(config.optimize), classifier.scorers
-    if untrained := scorers[len(held_out) :]:
-        held_out = [*held_out, _scores(untrained, data.x[rows], tree)]
+    if untrained := [scorer for scorer in scorers if isinstance(scorer, NodeNames)]:
+        held_out = [*held_out, score_in_batches(untrained, data.x[rows], len(tree))]
     # Each distinct row was new once. Its copies stand for future rows that training has seen.
     novelty = 1 / np.bincount(data.groups)[data.groups[rows]]
     familiarity = 1 - novelty
@@ -95,8 +106,9 @@ def fit_calibration(
     x = data.x[rows[familiar]]
     x = scipy.sparse.vstack([x, 0 * data.x[:1]], format="csr") if len(blank) else x
     scored_as = np.minimum(np.arange(len(familiar) + len(blank)), len(familiar))  # blanks are alike
-    scores = np.concatenate([np.dstack(held_out), _scores(scorers, x, tree)[scored_as]])
-    counts, held = row_counts(data.y), slice(len(rows))
+    further = score_in_batches(scorers, x, len(tree))[scored_as]
+    scores = np.concatenate([np.dstack(held_out), further])
+    counts, held = row_counts(data.y) + other_counts, slice(len(rows))
     behind = counts - np.pad(_own_counts(data, rows), [(0, len(scores) - len(rows)), (0, 0)])
     rows = np.concatenate([rows, rows[familiar], blank])
     shares = np.concatenate([novelty, familiarity[familiar], blankness])
@@ -105,26 +117,22 @@ def fit_calibration(
     truth = data.y[rows]
     calibrator = fit_calibrator(tree, scores, truth, weights, counts, behind, config.seed)
     found = probabilities(tree, calibrator, scores, behind)
-    weights[len(rows) - len(blank) :] = 0
+    doubt = fit_doubt(found[held], truth[held], weights[held])
+    found, weights[len(rows) - len(blank) :] = doubted(found, doubt), 0
     rules = fit_rules(tree, found, truth, weights, counts[:-1] > 0)
-    on = np.asarray(decide(tree, rules[objective], found))
-    is_telling = novelty.sum() >= _ROWS_FOR_FIGURES
-    figures = _f1(truth[held], on[held], weights[held]) if is_telling else None
-    return dataclasses.replace(
-        classifier,
-        calibration=Calibration(calibrator, rules, objective),
-        record=dataclasses.replace(classifier.record, held_out=figures),
-    )
-
-
-def _scores(scorers: Sequence[Scorer], x: Any, tree: Graph) -> np.ndarray:
-    return np.concatenate([score_all(scorers, x[at]) for at in batches(x.shape[0], len(tree))])
+    calibration = Calibration(calibrator, rules, objective, doubt)
+    classifier = dataclasses.replace(classifier, calibration=calibration)
+    figures = None
+    if novelty.sum() >= _ROWS_FOR_FIGURES:
+        figures = _f1(truth[held], classifier.decide(found[held]), weights[held])
+    record = dataclasses.replace(classifier.record, held_out=figures)
+    return dataclasses.replace(classifier, record=record)
 
 
 def _familiar_weight(tree: Graph, data: Examples) -> float:
     """The total weight, for the calibrator, of the rows that it sees after they were trained on."""
     shared = data.y[np.unique(data.groups, return_index=True)[1]].sum(axis=0) > 1
-    sharing = np.any(np.asarray(most_specific(tree, data.y)) & shared, axis=1)
+    sharing = sparse_closure(tree, data.y)[1] @ shared
     return _FAMILIAR_WEIGHT / (1 + len(np.unique(data.groups[sharing])) / _FADING_ROWS) ** 2
 
 

@@ -13,6 +13,7 @@ import tqdm
 from hierjax import kernels
 from hierjax.classifier.classifier import Classifier
 from hierjax.classifier.learner_input import LearnerInput
+from hierjax.classifier.moments import Moments
 from hierjax.classifier.recipes import RECIPES, all_settings
 from hierjax.classifier.scorers import Linear
 from hierjax.engine.chunks import Chunks
@@ -24,13 +25,13 @@ from hierjax.hierarchy.graph import Graph
 from hierjax.hierarchy.indicators import dense
 from hierjax.learners.hieron import hieron
 from hierjax.learners.hieron_family import entry_levels
+from hierjax.random_features import half_precision
 from hierjax.text.weights import fit_term_weights
 from hierjax.training.checkpoint import Checkpointer
-from hierjax.training.config import Budget, TrainConfig
-from hierjax.training.data import Examples, TrainingData
+from hierjax.training.config import MOST_WEIGHTS, TrainConfig
+from hierjax.training.data import TrainingData
 
-# The most weights of auto's learner. It needs few where the stored rows are all the rows.
-FEW_WEIGHTS, _MANY_WEIGHTS = 1 << 23, 1 << 27
+_FEW_WEIGHTS = 1 << 23  # are enough for auto's learner where all the rows are stored
 _THRESHOLD_FOLDS = 5
 _ENOUGH_HELD_OUT_ROWS = 1000
 _MOST_HELD_OUT_CELLS = 20_000_000
@@ -70,16 +71,13 @@ class LearnerRows(NamedTuple):
 
 
 def fit_linear(
-    data: TrainingData, config: TrainConfig, held_out: Any = ()
+    data: TrainingData, config: TrainConfig, held_out: Any = (), inputs: Any = None
 ) -> tuple[Linear, Ending]:
-    """Trains the config's learner on all rows but those held out."""
-    if uses_term_weights(data, config):
-        assert config.budget
-        training = np.setdiff1d(np.arange(len(data)), held_out).astype(int)
-        steps = fit_weighted_input(data.examples, training, config.budget)
-        x = steps.transform(data.x)
-    else:
-        steps, x = data.for_learner
+    """Trains the config's learner on all rows but those held out.
+
+    `inputs` is the `learner_input` for those, if it is at hand.
+    """
+    steps, x = inputs or learner_input(data, config, held_out)
     rows = LearnerRows(data.tree, x, data.y, data.weights, steps.support is not None)
     rows = rows.without(held_out) if len(held_out) else rows
     needs_threshold = RECIPES[config.learner].ranks_labels and "threshold" not in config.settings
@@ -88,7 +86,12 @@ def fit_linear(
         config = dataclasses.replace(config, settings=config.settings | {"threshold": threshold})
     params, ending = fit_params(rows, config, config.learner)
     settings = all_settings(config.learner, config.settings)
-    return Linear(data.tree, config.learner, settings, params, steps), ending
+    if steps.has_unit_scale:
+        params = Params(half_precision(params.weights), params.survey)
+    moments = data.moments
+    if not (data.is_stream or len(held_out) or steps.support):
+        moments = Moments.of(x, data.weights)
+    return Linear(data.tree, config.learner, settings, params, steps, moments), ending
 
 
 def fit_params(
@@ -141,18 +144,25 @@ def fit_params(
     return params, ending
 
 
-def uses_term_weights(data: TrainingData, config: TrainConfig) -> bool:
-    """Whether the learner reads weighted terms, as auto's does of sparse rows without a kernel."""
-    return bool(config.budget) and data.options.kernel is None and scipy.sparse.issparse(data.x)
+def learner_input(
+    data: TrainingData, config: TrainConfig, held_out: Any = ()
+) -> tuple[LearnerInput, Any]:
+    """The last steps before the learner, and all the rows after those.
 
-
-def fit_weighted_input(examples: Examples, rows: np.ndarray, budget: Budget) -> LearnerInput:
-    """A learner's input with term weights that are learnt from these rows alone."""
-    nodes = examples.y.shape[1]
-    weights = FEW_WEIGHTS if len(examples) <= budget.stored_rows(nodes) else _MANY_WEIGHTS
+    Auto's learner reads sparse rows with term weights, which are learnt without those held out.
+    """
+    if not config.budget or data.options.kernel is not None or not scipy.sparse.issparse(data.x):
+        return data.for_learner
+    nodes, rows = len(data.tree), np.setdiff1d(np.arange(len(data)), held_out).astype(int)
+    stores_all = config.keep_rows and len(data) <= config.budget.stored_rows(nodes)
     # The width does not depend on the rows, so that all folds share one compilation.
-    width = max(int(min(weights // nodes, np.count_nonzero(np.bincount(examples.x.indices)))), 1)
-    return LearnerInput(term_weights=fit_term_weights(examples.x[rows], examples.y[rows], width))
+    used = int(np.count_nonzero(np.bincount(data.x.indices)))
+    width = max(min((_FEW_WEIGHTS if stores_all else MOST_WEIGHTS) // nodes, used), 1)
+    terms = fit_term_weights(data.x[rows], data.examples.y[rows], width)
+    if data.featurizer.counts_unknown:
+        terms.factors[terms.columns == 0] = 0
+    steps = LearnerInput(term_weights=terms)
+    return steps, steps.transform(data.x)
 
 
 def drop_idle_support_rows(classifier: Classifier) -> Classifier:

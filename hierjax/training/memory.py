@@ -17,9 +17,8 @@ from hierjax.engine.plans import DENSE_CELLS, NODES_FOR_TILES
 from hierjax.errors import HierjaxError, counted
 from hierjax.io.files import PathLike
 from hierjax.io.system import VARIABLE, free_bytes, stated_bytes
-from hierjax.training.config import TrainConfig
+from hierjax.training.config import MOST_WEIGHTS, TrainConfig
 from hierjax.training.data import TrainingData
-from hierjax.training.linear import FEW_WEIGHTS
 
 _PROCESS = 0.3e9  # Python, JAX and the compiled programs
 _FLOAT = 4
@@ -164,7 +163,7 @@ def check_auto(rows: int, features: int, nodes: int, *, is_sparse: bool, is_kern
     if is_kernel:
         features = rows
     elif is_sparse:
-        features = min(features, FEW_WEIGHTS // nodes)
+        features = min(features, MOST_WEIGHTS // nodes)
     needs = [_weights(_Kind(), features, nodes), _state(_Kind(), rows, nodes)]
     needs.append(Need(rows * nodes, f"the labels {_of(rows, nodes)}", _NAMED))
     needs = [need._replace(remedy=_NAMED) for need in needs]

@@ -1,4 +1,4 @@
-"""Preparing more rows than memory holds: they are read once, and left in chunks on disk."""
+"""Training on more rows than memory holds: they are read once, and left in chunks on disk."""
 
 import collections
 import contextlib
@@ -12,22 +12,37 @@ import numpy as np
 import scipy.sparse
 import tqdm
 
+from hierjax.classifier.classifier import Classifier, score_in_batches
 from hierjax.classifier.learner_input import LearnerInput
+from hierjax.classifier.moments import Moments
 from hierjax.classifier.recipes import AUTO, RECIPES, abstract_learner, learner_names
+from hierjax.decisions.calibration import row_counts
 from hierjax.engine.chunks import Chunk, Chunks, chunk_rows
 from hierjax.errors import HierjaxError, listing
 from hierjax.features.fit import TERM_OPTIONS, new_counter
 from hierjax.features.matrix import with_width
-from hierjax.io.corpus import Corpus, Occurrences
+from hierjax.io.corpus import Corpus, Occurrences, digest_of
 from hierjax.io.files import PathLike
 from hierjax.io.writing import disk_errors, scratch_folder
 from hierjax.labels.space import LabelSpace, Taxonomy, fit_counted_labels
-from hierjax.text.tfidf import count_terms
+from hierjax.text.tfidf import VocabularyRules, count_terms
 from hierjax.training import memory
 from hierjax.training.config import TrainConfig
-from hierjax.training.data import TrainingData, check_labelled, check_repeats
+from hierjax.training.data import (
+    Choices,
+    Examples,
+    TrainingData,
+    check_labelled,
+    check_repeats,
+    label_counts,
+)
+from hierjax.training.folds import fit_calibration
+from hierjax.training.further import Skew, config_to_go_on, learn_further
+from hierjax.training.linear import fit_linear
+from hierjax.training.train import assembled, fit_classifier
 
 DEFAULT_LEARNER = "crf"
+_HELD_OUT_PART = 5  # At most a fifth of the rows are held out for a calibration.
 PIECE = 1 << 21  # the characters that are read at a time
 _ENTRIES_IN_A_CHUNK = 1 << 21  # on average, so that long rows come in smaller chunks
 
@@ -41,29 +56,33 @@ class Stream:
     model_path: PathLike
 
 
-@contextlib.contextmanager
-def prepare_stream(stream: Stream, config: TrainConfig) -> Iterator[TrainingData]:
-    """Learns the labels and the features. The rows lie on disk until the block ends."""
+def fit_stream(stream: Stream, config: TrainConfig) -> Classifier:
+    """Learns the labels and the features, and trains on the rows while they lie on disk."""
     # Reading may take hours, so whatever can be refused is refused first.
     _check_streamable(config)
     if size := config.features.hash_features:
         nodes = len(stream.taxonomy.hierarchy) if stream.taxonomy else 1  # at the least
         memory.check_weights(size + 1, nodes, config.learner, **config.settings)
     with scratch_folder(stream.model_path) as folder:
-        yield _spool(stream, config, folder)
+        data, counts = _spool(stream, config, folder)
+        return (
+            _calibrated(data, config, counts) if config.optimize else fit_classifier(data, config)
+        )
 
 
-def _spool(stream: Stream, config: TrainConfig, folder: Path) -> TrainingData:
+def _spool(stream: Stream, config: TrainConfig, folder: Path) -> tuple[TrainingData, np.ndarray]:
     raw, label_counter, counter = RowFile(folder / "rows"), _LabelCounter(), None
-    rows, entries, hide = 0, 0, None if config.progress else True
+    rules = VocabularyRules(count_unknown=bool(config.optimize))
+    rows, entries, digest, hide = 0, 0, 0, None if config.progress else True
     with tqdm.tqdm(desc="reading", unit="row", leave=False, disable=hide) as bar:
         for piece in stream.pieces:
             if counter is None:
-                counter = new_counter(piece.is_text, config.features, count_unknown=False)
+                counter = new_counter(piece.is_text, config.features, rules)
                 columns = piece.columns
             x = counter.add(piece.inputs)
             raw.add(x, label_counter.add(piece))
             rows, entries = rows + len(piece), entries + x.nnz
+            digest += digest_of(piece.inputs)
             bar.update(len(piece))
     if counter is None or not rows:
         raise HierjaxError("there are no rows")
@@ -74,7 +93,8 @@ def _spool(stream: Stream, config: TrainConfig, folder: Path) -> TrainingData:
     files = [RowFile(folder / f"chunk-{number}") for number in range(count)]
     distribute(raw, files, random := np.random.default_rng(config.seed))
     raw.remove()
-    most_entries, rows_of_nodes = 0, np.zeros(nodes, np.int64)
+    most_entries, (rows_of_nodes, counts) = 0, np.zeros((2, nodes), np.int64)
+    one_label, moments = True, None
     for file in tqdm.tqdm(files, "making features", unit="chunk", leave=False, disable=hide):
         x, y = file.whole()
         order = random.permutation(x.shape[0])
@@ -84,6 +104,10 @@ def _spool(stream: Stream, config: TrainConfig, folder: Path) -> TrainingData:
         file.add(x, y)
         most_entries = max(most_entries, x.nnz)
         rows_of_nodes += np.bincount(y.indices, minlength=nodes)
+        own_counts, has_one = label_counts(labels.hierarchy.graph, y)
+        counts, one_label = counts + own_counts, one_label and has_one
+        own = Moments.of(x, np.ones(x.shape[0], np.float32))
+        moments = moments + own if moments else own
     check_repeats(rows, rows_of_nodes)
 
     def read(at: int) -> Chunk:
@@ -92,7 +116,33 @@ def _spool(stream: Stream, config: TrainConfig, folder: Path) -> TrainingData:
         return Chunk(x, y, np.ones(x.shape[0], np.float32))
 
     chunks = Chunks(count, rows, read, -(-rows // count), most_entries, ArraysOnDisk(folder))
-    return TrainingData(labels, featurizer, chunks, None, None, config.features, columns)
+    facts = config.features, columns, counts, one_label, digest
+    data = TrainingData(labels, featurizer, chunks, None, None, *facts, moments=moments)
+    return data, np.append(rows_of_nodes, rows)
+
+
+def _calibrated(data: TrainingData, config: TrainConfig, counts: np.ndarray) -> Classifier:
+    """Trains without a sample of the rows, calibrates on that, and then learns it too.
+
+    Rows go to chunks at random, so the first is a fair sample. `counts` are the `row_counts` of
+    all. If there is but one chunk, it is cross-validated like any rows in memory.
+    """
+    memory.check_training(data, config)
+    x, y, weights = data.x.read(0)
+    if data.x.count == 1:
+        return fit_classifier(dataclasses.replace(data, x=x[:, :-1], y=y, weights=weights), config)
+    rows = np.arange(min(len(weights), max(len(data) // _HELD_OUT_PART, 1)))
+    sample = Examples(x[rows][:, :-1], y[rows].toarray(), weights[rows])
+    linear, ending = fit_linear(data, config, rows)
+    scores = score_in_batches([linear], sample.x, len(data.tree))
+    classifier = assembled(data, config, linear, ending, Choices())
+    further = learn_further(classifier, sample, config_to_go_on(classifier), Skew()).linear
+    classifier = dataclasses.replace(
+        classifier, linear=dataclasses.replace(further, moments=data.moments)
+    )
+    others = counts - row_counts(sample.y)
+    classifier = fit_calibration(classifier, sample, config, [rows], [scores], others)
+    return classifier.with_decision(None, config.min_confidence)
 
 
 class _LabelCounter:
@@ -113,7 +163,7 @@ class _LabelCounter:
                     self._places.append(place)
         self._counts.update(itertools.chain.from_iterable(piece.labels))
         self._rows.add(piece.places)
-        return count_terms(piece.labels, lambda row: map(self._numbers.__getitem__, row))
+        return count_terms(map(self._numbers.__getitem__, row) for row in piece.labels)
 
     def finish(self, taxonomy: Taxonomy | None, separator: str | None) -> LabelSpace:
         """The label space that `prepare` learns from the same rows, with its warnings."""
@@ -134,18 +184,13 @@ def _check_streamable(config: TrainConfig) -> None:
             f"{name} needs all rows in memory; with --stream, the learner is one of "
             f"{listing([*filter(_can_stream, learner_names())], most=40)}"
         )
-    if config.min_confidence is not None and not RECIPES[name].has_probabilities:
-        raise HierjaxError(
-            f"--min_confidence needs probabilities, and {name} cannot be calibrated with --stream; "
-            "use --learner=crf"
-        )
     refused = config.features.in_effect() - {*TERM_OPTIONS, "hash_features"}
     if "features" in refused:
         raise HierjaxError(
             "--features cannot be used with --stream; --hash_features also limits the features"
         )
-    if refused or config.optimize:
-        raise HierjaxError(f"--{min(refused, default='optimize')} cannot be used with --stream")
+    if refused:
+        raise HierjaxError(f"--{min(refused)} cannot be used with --stream")
 
 
 def _can_stream(name: str) -> bool:

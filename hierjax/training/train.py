@@ -1,20 +1,28 @@
 """The steps of training, in their order.
 
 `prepare` goes from a corpus to labels and features, and `fit_classifier` from those to a
-classifier. A stream gets to the second step through `stream.prepare_stream`.
+classifier. A stream has its own first step, in `stream.py`.
 """
 
+import contextlib
 import dataclasses
+import functools
+import warnings
+from collections.abc import Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 import tqdm
 
 from hierjax.classifier.classifier import Classifier, TrainingRecord
 from hierjax.classifier.recipes import AUTO
-from hierjax.errors import counted, warn
+from hierjax.classifier.scorers import Linear
+from hierjax.errors import HierjaxWarning, counted, warn
 from hierjax.features.fit import fit_featurizer, texts_if_meant
-from hierjax.io.corpus import Corpus
+from hierjax.io.corpus import Corpus, digest_of
 from hierjax.labels.space import fit_labels
+from hierjax.text.tfidf import VocabularyRules
 from hierjax.training import auto, memory
 from hierjax.training.config import TrainConfig
 from hierjax.training.data import (
@@ -23,10 +31,16 @@ from hierjax.training.data import (
     check_labelled,
     check_repeats,
     kernel_columns,
+    label_counts,
     weighted_rows,
 )
-from hierjax.training.folds import calibration_folds, fit_calibration, held_out_scores
+from hierjax.training.folds import calibration_folds, fit_calibration, fold_scores
 from hierjax.training.linear import Ending, drop_idle_support_rows, fit_linear
+from hierjax.training.regression import fit_regressions
+from hierjax.training.stored_rows import store_rows
+
+_THREADS = 3
+_ROWS_TO_DROP_RARE_TERMS = 60  # for each label, on average
 
 
 def prepare(corpus: Corpus, config: TrainConfig) -> TrainingData:
@@ -38,6 +52,7 @@ def prepare(corpus: Corpus, config: TrainConfig) -> TrainingData:
     inputs = texts_if_meant(corpus.inputs, config.features)
     inputs, y, weights = weighted_rows(inputs, y, corpus.weights)
     memory.check_before_features(config, *y.shape)
+    counts, one_label = label_counts(labels.hierarchy.graph, y)
     used = kernel_columns(corpus) if config.features.kernel == "precomputed" else None
     inputs = used.transform(used.check(inputs)) if used else inputs
 
@@ -48,45 +63,106 @@ def prepare(corpus: Corpus, config: TrainConfig) -> TrainingData:
             weights = weights / np.float32(choices.mean_weight)
             choices += auto.choose_features(inputs, y, weights, config)
             options = dataclasses.replace(options, **choices.chosen)
-        featurizer, x = fit_featurizer(
-            inputs, labels.hierarchy.graph, y, options, count_unknown=bool(config.optimize)
-        )
-    return TrainingData(labels, used or featurizer, x, y, weights, options, corpus.columns, choices)
+        rules = _vocabulary_rules(config, counts)
+        featurizer, x = fit_featurizer(inputs, labels.hierarchy.graph, y, options, rules)
+    featurizer = used or featurizer
+    with warnings.catch_warnings(action="ignore", category=HierjaxWarning):  # of rows of weight 0
+        digest = digest_of(featurizer.check(corpus.inputs))
+    return TrainingData(
+        labels,
+        featurizer,
+        x,
+        y,
+        weights,
+        options,
+        corpus.columns,
+        counts,
+        one_label,
+        digest,
+        choices,
+    )
+
+
+def _vocabulary_rules(config: TrainConfig, label_counts: np.ndarray) -> VocabularyRules:
+    """A term that only one row has is worth its weights where the labels have few rows."""
+    are_few = label_counts.sum() < _ROWS_TO_DROP_RARE_TERMS * np.count_nonzero(label_counts)
+    return VocabularyRules(
+        count_unknown=bool(config.optimize),
+        keep_rare=config.keep_rows or (bool(config.optimize) and bool(are_few)),
+        spell_rare=config.keep_rows,
+    )
 
 
 def fit_classifier(data: TrainingData, config: TrainConfig) -> Classifier:
     """Trains the scorers. With an objective, it then calibrates them on held-out rows."""
     memory.check_training(data, config)
-    folds, choices, storing = calibration_folds(data, config), data.choices, None
-    with _steps(config, "choosing a learner", 4) as bar:
+    folds, choices, further = calibration_folds(data, config), data.choices, None
+    with _threads() as threads, _steps(config, "choosing a learner", 4) as bar:
         if config.learner == AUTO:
-            storing = auto.start_storing_rows(data, config, folds)
-            choices += auto.choose_learner(data, config)
+            if data.options.kernel is None:
+                fit_further = store_rows if config.keep_rows else fit_regressions
+                further = threads.submit(fit_further, data, config, folds)
+            choices += auto.choose_learner(data, config, threads)
             config = auto.with_chosen_learner(config, choices)
 
         _next_step(bar, f"training {config.learner}")
+        if config.budget:
+            scoring = threads.map(functools.partial(fold_scores, data, config.for_trial()), folds)
         linear, ending = fit_linear(data, config)
         _warn_if_tol_was_missed(config, ending)
-        held_out = [held_out_scores(data, config, linear, folds)] if folds else []
+        if not config.budget:
+            scoring = map(functools.partial(fold_scores, data, _like(linear, config)), folds)
+        held_out = [np.concatenate([*scoring])] if folds else []
 
-        _next_step(bar, "storing rows")
-        stored_rows = None
-        if storing:
-            stored_rows, scores, kernel_choices = storing.result()
-            held_out, choices = [*held_out, scores], choices + kernel_choices
+        _next_step(bar, "training the further scorers")
+        fields: dict[str, Any] = {}
+        if further:
+            fields, scores, its_choices = further.result()
+            held_out, choices = [*held_out, scores], choices + its_choices
 
         _next_step(bar, "calibrating")
-        classifier = Classifier(
-            labels=data.labels,
-            featurizer=data.featurizer,
-            linear=linear,
-            stored_rows=stored_rows,
-            columns=data.columns,
-            record=_make_record(data, config, ending, choices),
-        )
+        classifier = assembled(data, config, linear, ending, choices, **fields)
         if folds:
-            classifier = fit_calibration(classifier, data, config, folds, held_out)
+            classifier = fit_calibration(classifier, data.examples, config, folds, held_out)
     return drop_idle_support_rows(classifier).with_decision(None, config.min_confidence)
+
+
+@contextlib.contextmanager
+def _threads() -> Iterator[Executor]:
+    """For auto's fits, each of which is compiled and run on one core. A failure drops the rest."""
+    threads = ThreadPoolExecutor(_THREADS)
+    try:
+        yield threads
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+
+
+def _like(linear: Linear, config: TrainConfig) -> TrainConfig:
+    """The config for the folds of a named learner, which need not each look for a threshold."""
+    found = {"threshold": linear.settings["threshold"]} if linear.recipe.ranks_labels else {}
+    return config.for_trial(settings=config.settings | found)
+
+
+def assembled(
+    data: TrainingData,
+    config: TrainConfig,
+    linear: Linear,
+    ending: Ending,
+    choices: Choices,
+    **further: Any,
+) -> Classifier:
+    """A classifier of these scorers, before any calibration."""
+    return Classifier(
+        labels=data.labels,
+        featurizer=data.featurizer,
+        linear=linear,
+        label_counts=data.label_counts,
+        one_label=data.one_label,
+        skips_blanks=True,
+        columns=data.columns,
+        record=_make_record(data, config, ending, choices),
+        **further,
+    )
 
 
 def _make_record(
@@ -101,6 +177,8 @@ def _make_record(
         # Its last digits depend on the number of devices, and the file should not.
         last_figure={figure: float(f"{ending.value:.4g}")},
         reduced=data.options.features is not None,
+        digests=[data.digest],
+        calibrated_at=len(data) if config.optimize else None,
     )
     if config.budget is None:
         return record
@@ -111,7 +189,6 @@ def _make_record(
         chosen=choices.chosen,
         trials=choices.trials,
         mean_weight=None if choices.mean_weight == 1 else choices.mean_weight,
-        calibrated_at=len(data),
         rows_left_out=choices.rows_left_out,
     )
 

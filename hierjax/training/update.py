@@ -1,36 +1,41 @@
 """Learning from further rows, without the earlier ones.
 
-A learner goes on from its weights. But where the stored rows are all the earlier rows, it is
-trained again on those and the new ones, and nothing is forgotten.
+The model makes room for new terms and nodes, its scorers go on from their weights, and it insists
+on the new rows' labels. A model that stores all its earlier rows is trained again on those instead.
 """
 
 import dataclasses
 from typing import Any
 
-import jax
 import numpy as np
 import scipy.sparse
 
-from hierjax import xla
-from hierjax.classifier.classifier import Classifier, TrainingRecord
-from hierjax.classifier.learner_input import LearnerInput
-from hierjax.classifier.recipes import AUTO, adjustable
-from hierjax.classifier.scorers import Linear, StoredRows
-from hierjax.engine.state import Params, State
-from hierjax.errors import HierjaxError, listing, warn
-from hierjax.exemplars import fit_exemplars
+from hierjax.classifier.classifier import Classifier, score_in_batches
+from hierjax.classifier.recipes import AUTO
+from hierjax.classifier.scorers import Linear, NodeNames, StoredRows
+from hierjax.decisions.calibration import row_counts
+from hierjax.errors import HierjaxError, counted, listing, warn
+from hierjax.exemplars import Products, fit_exemplars, squared_norms
 from hierjax.features.fit import FeatureOptions
 from hierjax.hierarchy.named import Hierarchy
-from hierjax.io.corpus import Corpus
+from hierjax.io.corpus import Corpus, blank_inputs, digest_of
 from hierjax.labels.paths import normal
 from hierjax.labels.space import LabelSpace
-from hierjax.training.auto import rows_to_store
-from hierjax.training.config import AUTO_EPOCHS, Budget, TrainConfig
-from hierjax.training.data import Choices, Examples, TrainingData, weighted_rows
-from hierjax.training.linear import LearnerRows, fit_linear, fit_params
+from hierjax.training.config import TrainConfig
+from hierjax.training.corrections import insist
+from hierjax.training.data import Choices, Examples, TrainingData, label_counts, weighted_rows
+from hierjax.training.folds import fit_calibration, held_out_folds
+from hierjax.training.further import Skew, config_to_go_on, learn_further, skew_of
+from hierjax.training.growth import with_room
+from hierjax.training.linear import fit_linear
+from hierjax.training.stored_rows import rows_to_store
 from hierjax.training.train import fit_classifier
+from hierjax.training.trials import LEAST_ROWS, budget_of
 
 _GROWTH_TO_RECALIBRATE = 2
+_MOST_SKEW_TO_RECALIBRATE = 0.25
+_MOST_DIGESTS = 32
+_SAME = 1e-5  # a squared distance, relative to the rows' squared lengths
 
 
 def update_classifier(old: Classifier, corpus: Corpus) -> Classifier:
@@ -38,78 +43,151 @@ def update_classifier(old: Classifier, corpus: Corpus) -> Classifier:
     labels, record = old.labels.extend(corpus.labels, corpus.places), old.record
     _check_updatable(old.linear, labels)
     _warn_of_bare_names(old.labels.hierarchy, labels.hierarchy)
-    inputs = old.featurizer.check(corpus.inputs)
+    given = old.featurizer.check(corpus.inputs)
     y = labels.encode_sparse(corpus.labels, corpus.places)
-    inputs, y, weights = weighted_rows(inputs, y.toarray(), corpus.weights)
+    inputs, y, weights = weighted_rows(given, y.toarray(), corpus.weights)
     if corpus.weights is not None:
         weights = weights / np.float32(record.mean_weight or 1)
     featurizer, columns = old.featurizer, np.arange(old.featurizer.width)
     if not record.reduced:
         featurizer, columns = featurizer.extend(inputs, record.rows)
-    new = Examples(featurizer.transform(inputs), y, weights)
-    record = dataclasses.replace(record, rows=record.rows + len(new), updates=record.updates + 1)
+    x = featurizer.transform(inputs)
+    new = Examples(x if featurizer.is_dense else scipy.sparse.csr_array(x), y, weights)
 
-    rows = new
-    if old.stored_rows is not None:  # They stand for the earlier rows.
-        stored = old.stored_rows.exemplars
-        x = _moved(stored.rows, columns, featurizer.width)
-        rows = (earlier := Examples.unmerged(x, stored.weights, stored.masses)).followed_by(new)
-    choices = Choices(record.chosen or {}, mean_weight=record.mean_weight or 1.0)
-    data = TrainingData(
-        labels, featurizer, rows.x, rows.y, rows.weights, FeatureOptions(), old.columns, choices
+    roomy, config = with_room(old, labels, featurizer, columns, new), config_to_go_on(old)
+    new_nodes = [(0, 0), (0, len(labels.hierarchy) - len(old.labels.hierarchy))]
+    on, scores = (np.pad(each, new_nodes) for each in old.rank_all(inputs)[:2])
+    skew = skew_of(roomy, new, on, scores)
+    if old.stored_rows is None:
+        classifier = _counted(learn_further(roomy, new, config, skew), new)
+        # A fair sample of more rows than the calibration has seen makes a better one.
+        are_more = len(new) >= max(record.calibrated_at or record.rows, LEAST_ROWS)
+        if old.calibration and are_more and max(skew) <= _MOST_SKEW_TO_RECALIBRATE:
+            classifier = _recalibrated(classifier, roomy, new, config)
+    else:
+        classifier = _with_stored_rows(roomy, new, config, skew)
+    digests = [*record.digests[:1], *record.digests[1:][2 - _MOST_DIGESTS :], digest_of(given)]
+    record = dataclasses.replace(classifier.record, updates=record.updates + 1, digests=digests)
+    classifier = insist(dataclasses.replace(classifier, record=record), new, on, skew.surprise)
+    if skew.surprise == 1 or record.reduced:
+        _warn_of_unlearnt_rows(classifier, inputs, new, are_corrections=skew.surprise == 1)
+    return classifier
+
+
+def _warn_of_unlearnt_rows(
+    classifier: Classifier, inputs: Any, new: Examples, *, are_corrections: bool
+) -> None:
+    on, _, failed = dataclasses.replace(classifier, min_confidence=0).rank_all(inputs)
+    if are_corrections:
+        is_newest = np.isin(np.arange(len(new)), new.newest)
+        failed = failed | (np.any(new.y & ~on, axis=1) & is_newest & ~blank_inputs(inputs))
+    if failed.any():
+        warn(
+            f"the model still does not give {counted(int(failed.sum()), 'new row')} of "
+            f"{len(new):,} the right labels, since its features do not tell them from earlier "
+            "rows; train it again on all rows"
+        )
+
+
+def _counted(classifier: Classifier, new: Examples) -> Classifier:
+    """The classifier with the new rows in its counts."""
+    record, calibration = classifier.record, classifier.calibration
+    counts, one_label = label_counts(classifier.linear.tree, new.y)
+    return dataclasses.replace(
+        classifier,
+        label_counts=None if classifier.label_counts is None else classifier.label_counts + counts,
+        one_label=classifier.one_label and one_label,
+        calibration=calibration.with_rows(classifier.linear.device_tree, new.y)
+        if calibration
+        else None,
+        record=dataclasses.replace(record, rows=record.rows + len(new), last_figure={}),
     )
-    config = _learner_config(old)
-    if old.stored_rows is None or record.rows_left_out:
-        linear = _go_on(old, data, columns, config)
-    elif _calibration_is_stale(record, earlier, new):
-        return _train_anew(old, data, config, record)
+
+
+def _recalibrated(
+    classifier: Classifier, old: Classifier, new: Examples, config: TrainConfig
+) -> Classifier:
+    """Calibrates on folds of the new rows, each scored by the old model after all the others."""
+    assert classifier.calibration
+    folds, held_out = held_out_folds(new, config.seed), []
+    for fold in folds:
+        weights = new.weights * ~np.isin(np.arange(len(new)), fold)
+        trial = learn_further(old, dataclasses.replace(new, weights=weights), config, Skew())
+        scorers = [scorer for scorer in trial.scorers if not isinstance(scorer, NodeNames)]
+        held_out.append(score_in_batches(scorers, new.x[fold], new.y.shape[1]))
+    earlier = classifier.calibration.calibrator.counts - row_counts(new.y)
+    record = dataclasses.replace(classifier.record, calibrated_at=len(new))
+    classifier = dataclasses.replace(classifier, record=record)
+    return fit_calibration(classifier, new, config, folds, [np.concatenate(held_out)], earlier)
+
+
+def _with_stored_rows(
+    old: Classifier, new: Examples, config: TrainConfig, skew: Skew
+) -> Classifier:
+    """Trains on the stored rows, which stand for the earlier ones, and the new rows."""
+    assert old.stored_rows
+    stored, classifier = old.stored_rows.exemplars, _counted(old, new)
+    earlier = Examples.unmerged(stored.rows, stored.weights, stored.masses)
+    rows = earlier.take(np.flatnonzero(~_are_corrected(earlier, new))).followed_by(new)
+    record = classifier.record
+    data = TrainingData(
+        old.labels,
+        old.featurizer,
+        rows.x,
+        rows.y,
+        rows.weights,
+        FeatureOptions(),
+        old.columns,
+        *label_counts(old.linear.tree, rows.y),
+        choices=Choices(record.chosen or {}, mean_weight=record.mean_weight or 1.0),
+    )
+    # A calibration that saw only labelled rows takes low scores all round as a sign for each label.
+    is_first_of_no_class = earlier.y.any(axis=1).all() and not new.y.any(axis=1).all()
+    has_doubled = record.rows >= _GROWTH_TO_RECALIBRATE * (record.calibrated_at or 0)
+    if record.rows_left_out:
+        linear = learn_further(old, new, config, skew).linear
+    elif (
+        has_doubled or is_first_of_no_class
+    ):  # Auto makes all its choices again, but for the terms.
+        config = dataclasses.replace(config, learner=AUTO, settings={}, epochs=None)
+        anew = fit_classifier(data, config).with_decision(None, old.min_confidence)
+        kept: dict[str, Any] = {"rows": record.rows, "reduced": record.reduced}
+        record = dataclasses.replace(anew.record, calibrated_at=record.rows, **kept)
+        return dataclasses.replace(anew, record=record)
     else:
         linear, _ = fit_linear(data, config)
-    classifier = dataclasses.replace(
-        old,
-        labels=labels,
-        featurizer=featurizer,
-        linear=linear,
-        calibration=old.calibration.with_rows(y) if old.calibration else None,
-        record=dataclasses.replace(record, last_figure={}),
-    )
-    return _store_rows_anew(classifier, data.examples, config)
-
-
-def _train_anew(
-    old: Classifier, data: TrainingData, config: TrainConfig, record: TrainingRecord
-) -> Classifier:
-    """Lets auto make all its choices again, but for the terms. `record` has the new counts."""
-    objective = old.calibration.objective if old.calibration else None
-    config = dataclasses.replace(config, learner=AUTO, settings={}, epochs=None, optimize=objective)
-    anew = fit_classifier(data, config).with_decision(None, old.min_confidence)
-    kept: dict[str, Any] = {
-        "rows": record.rows,
-        "updates": record.updates,
-        "reduced": record.reduced,
-    }
-    record = dataclasses.replace(anew.record, calibrated_at=record.rows, **kept)
-    return dataclasses.replace(anew, record=record)
-
-
-def _store_rows_anew(classifier: Classifier, examples: Examples, config: TrainConfig) -> Classifier:
-    """Draws the stored rows again from these examples, if the classifier has any."""
-    if classifier.stored_rows is None:
-        return classifier
-    record, similarity = classifier.record, classifier.stored_rows.exemplars.similarity
-    x, weights, masses = examples.merged()
-    kept = rows_to_store(masses, config.budget or Budget(), record.seed + record.rows)
-    exemplars, _ = fit_exemplars(similarity, x[kept], weights[kept], masses[kept])
-    left_out = record.rows_left_out or len(kept) < len(weights)
+        classifier = dataclasses.replace(classifier, corrections=None)  # The rows hold those.
+    x, weights, masses = rows.merged()
+    drawn = rows_to_store(masses, budget_of(config), record.seed + record.rows)
+    exemplars, _ = fit_exemplars(stored.similarity, x[drawn], weights[drawn], masses[drawn])
+    left_out = record.rows_left_out or len(drawn) < len(weights)
     record = dataclasses.replace(record, rows_left_out=left_out)
-    return dataclasses.replace(classifier, stored_rows=StoredRows(exemplars), record=record)
+    return dataclasses.replace(
+        classifier, linear=linear, stored_rows=StoredRows(exemplars), record=record
+    )
+
+
+def _are_corrected(earlier: Examples, new: Examples) -> np.ndarray:
+    """bool[earlier rows]: which a new row repeats with other labels, and does not fall short of.
+
+    Where many rows have the same features, as in a coarse table, one more is no correction.
+    """
+    products, corrected = Products(earlier.x), np.zeros(len(earlier), bool)
+    for at in np.array_split(np.arange(len(new)), -(-len(new) // 512)):
+        lengths = squared_norms(new.x[at])[:, None] + products.squared_norms
+        rows, same = np.nonzero(2 * products.of(new.x[at]) >= (1 - _SAME) * lengths)
+        differ = np.any(new.y[at[rows]] != earlier.y[same], axis=1)
+        corrected[same[differ & (earlier.weights[same] <= 2 * new.weights[at[rows]])]] = True
+    return corrected
 
 
 def _check_updatable(linear: Linear, labels: LabelSpace) -> None:
     nodes = len(linear.tree)
     obstacles = {
         "a kernel, whose weights belong to its training rows": linear.input.support is not None,
-        "a learner that solves for all rows at once": linear.learner.solve is not None,
+        "a learner that solves for all rows at once": (
+            linear.learner.solve is not None and linear.recipe.in_steps is None
+        ),
         "weights for all labelings, which leave no room for new labels": (
             linear.learner.width != nodes and len(labels.hierarchy) > nodes
         ),
@@ -128,85 +206,3 @@ def _warn_of_bare_names(old: Hierarchy, new: Hierarchy) -> None:
             f"these become new top nodes, though deeper nodes have their names: {listing(again)}; "
             "to mean those, give their whole paths"
         )
-
-
-def _calibration_is_stale(record: TrainingRecord, earlier: Examples, new: Examples) -> bool:
-    """Whether the rows have doubled since the calibration, or the first unlabelled row has come.
-
-    A calibration that saw only labelled rows takes low scores all round as a sign for each label.
-    """
-    is_first = earlier.y.any(axis=1).all() and not new.y.any(axis=1).all()
-    return record.rows >= _GROWTH_TO_RECALIBRATE * (record.calibrated_at or 0) or bool(is_first)
-
-
-def _learner_config(old: Classifier) -> TrainConfig:
-    """The config of a few more epochs of the classifier's learner."""
-    linear, seconds = old.linear, old.record.budget
-    return TrainConfig(
-        learner=linear.name,
-        settings={
-            key: linear.settings[key] for key in adjustable(linear.name).keys() & linear.settings
-        },
-        seed=old.record.seed,
-        epochs=min(linear.recipe.epochs, AUTO_EPOCHS),
-        budget=None if seconds is None else Budget(seconds),
-        progress=False,
-    )
-
-
-def _go_on(old: Classifier, data: TrainingData, columns: np.ndarray, config: TrainConfig) -> Linear:
-    """Trains the learner further from its weights, whose features have moved to `columns`."""
-    steps = old.linear.input
-    if (term_weights := steps.term_weights) is not None:
-        term_weights = dataclasses.replace(term_weights, columns=columns[term_weights.columns])
-        steps = dataclasses.replace(steps, term_weights=term_weights)
-        columns = np.arange(len(term_weights.columns))
-    x = steps.transform(data.x)
-    scales = _step_scales(data, steps, x, columns, old.record.rows)
-    params = _rescaled(_widened(old.linear, x.shape[1], len(data.tree), columns), 1 / scales)
-    start = State.of_weights(params, old.record.rows * old.record.epochs)
-    rows = LearnerRows(data.tree, x @ scipy.sparse.diags_array(scales), data.y, data.weights)
-    params = _rescaled(fit_params(rows, config, config.learner, start)[0], scales)
-    return dataclasses.replace(old.linear, tree=data.tree, params=params, input=steps)
-
-
-def _step_scales(
-    data: TrainingData, steps: LearnerInput, x: Any, columns: np.ndarray, earlier_rows: int
-) -> np.ndarray:
-    """float[d]: a scale for each feature, so that a weight moves less the more rows have set it.
-
-    That is a diagonal prior, whose precision grows with the feature's sum of squares in the earlier
-    rows. Those are gone, so it is estimated from the idf, or else from the new rows.
-    """
-    rows_with = np.asarray((x != 0).sum(axis=0))
-    shares, known = np.zeros(x.shape[1]), np.append(columns, -1)
-    shares[known] = np.maximum(rows_with[known] - 1, 0) / max(x.shape[0] - 1, 1)
-    if steps.term_weights is None and (term_shares := data.featurizer.term_shares) is not None:
-        shares[columns] = term_shares[columns]
-    shares[slice(None) if data.featurizer.is_dense else -1] = 1
-    squares = earlier_rows * shares * (x * x).sum(axis=0) / np.maximum(rows_with, 1)
-    return ((1 + squares) ** -0.5).astype(np.float32)
-
-
-def _rescaled(params: Params, scales: np.ndarray) -> Params:
-    return dataclasses.replace(params, weights=params.weights * scales[:, None])
-
-
-def _widened(linear: Linear, features: int, nodes: int, columns: np.ndarray) -> Params:
-    """The learner's parameters, with room for so many features and nodes."""
-    width, new_nodes = linear.learner.width, nodes - len(linear.tree)
-    weights = np.zeros((features, width + new_nodes), np.float32)
-    weights[np.append(columns, -1), :width] = np.asarray(linear.params.weights)[:, :width]
-    weights[-1, width:] = linear.recipe.new_node_score / linear.input.bias
-    survey = {
-        name: np.pad(facts, (0, new_nodes), constant_values=name == "negatives")
-        for name, facts in linear.params.survey.items()
-    }
-    return Params(xla.pad(weights), jax.device_put(survey))
-
-
-def _moved(x: Any, columns: np.ndarray, width: int) -> Any:
-    """Earlier rows, with their features moved to these columns. Dense rows never gain any."""
-    if not scipy.sparse.issparse(x):
-        return x
-    return scipy.sparse.csr_array((x.data, columns[x.indices], x.indptr), (x.shape[0], width))

@@ -50,14 +50,14 @@ def test_later_commands_read_blanks_as_training_did_unless_told(trained, asked, 
     flags = "blank.csv", "--model=m.hjx", "--format=json", *asked
     outcome = command("evaluate", *flags)
     assert (outcome.json()["rows"], outcome.json()["rows_with_blank_labels"]) == (rows, 8 - rows)
-    assert outcome.err == (WARNING if rows == 5 else "")
+    assert (WARNING in outcome.err) == (rows == 5)
     assert command("update", *flags).json()["new_rows"] == rows
     assert len(command("predict", *flags[:2], "--format=jsonl").json_lines()) == 8
 
 
 def test_the_report_says_what_it_left_out(command):
     command("train", "coded.csv", "--model=m.hjx", *TRAIN)
-    assert command("evaluate", "blank.csv", "--model=m.hjx", "--report=r.html").out[:6] == "5 rows"
+    assert command("evaluate", "blank.csv", "--model=m.hjx", "--report=r.html").out[:2] == "5 "
     assert "leave out 3 rows with blank labels" in Path("r.html").read_text(encoding="utf-8")
 
 

@@ -39,7 +39,7 @@ def trained(trained_once, write):
 def test_train_says_what_it_chose(trained):
     chosen = hierjax.load("m.hjx").settings["chosen"]
     assert trained.startswith("Trained auto on 120 rows")
-    assert f"{chosen['learner']} with c={chosen['c']:g}; the {chosen['kernel']}" in trained
+    assert f"{chosen['learner']} with c={chosen['c']:g}; ridge regression with" in trained
     assert "With --optimize=balanced, held-out training rows get a micro-F1 of 0." in trained
 
 

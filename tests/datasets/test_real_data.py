@@ -1,8 +1,13 @@
 """The named corpora. The figures were counted independently of this library."""
 
+import gzip
+import itertools
+import json
+
 import numpy as np
 import pytest
 
+import hierjax
 from experiments.benchmark import truncated_f
 from experiments.problem import as_problem, load_data
 from hierjax.datasets import load, load_dataset
@@ -74,5 +79,11 @@ def test_the_default_model_on_asrs_beats_the_tuned_peers(data_dir, command, tmp_
     figures = command("evaluate", *flags, "--format=json").json()
     assert figures["rows"] == 4_582
     assert figures["micro_f1"] >= 0.72  # No peer passes 0.712, even at its best cut.
-    assert figures["macro_f1"] >= 0.5  # LibMultiLabel has 0.494.
+    assert figures["macro_f1"] >= 0.51  # LibMultiLabel has 0.494.
     assert figures["calibration_error"] <= 0.03
+    assert figures["unfamiliar_rows"] <= 0.02 * 4_582
+    assert (tmp_path / "m.hjx").stat().st_size <= 10**7
+    with gzip.open(data_dir / "tib" / "dev.jsonl.gz") as file:
+        abstracts = [json.loads(line)["abstract"] for line in itertools.islice(file, 1000)]
+    german = [text.split(". ")[0] for text in abstracts if " und " in text and " the " not in text]
+    assert hierjax.load(tmp_path / "m.hjx").unfamiliar(german).mean() >= 0.9

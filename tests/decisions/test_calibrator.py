@@ -85,7 +85,10 @@ def test_64_bit_mode_changes_neither_types_nor_values(few_steps):
     def applied(calibrator):
         found = probabilities(tree, calibrator, scores)
         rules = fit_rules(tree, np.float64(found), truth, weights, truth.any(axis=0))
-        grown = calibrator.with_rows(np.ones(12)), rules["macro"].widened(11)
+        grown = (
+            calibrator.with_rows(np.ones(12)),
+            rules["macro"].with_nodes(np.arange(11) == 10, np.arange(11.0)),
+        )
         return found, rules, grown, decide(tree, rules["balanced"], found)
 
     calibrator = calibrated(tree, scores, truth, weights)

@@ -56,7 +56,8 @@ def test_sparse_matrices_are_scaled_only_on_request():
 def test_a_rare_value_is_not_blown_up():
     featurizer, x = fitted(FRAME.assign(colour=["pink", *["red"] * 29, *["blue"] * 30]))
     jumps = dict(zip(featurizer.names, np.ptp(x, axis=0), strict=True))
-    assert jumps["colour=pink"] == pytest.approx(jumps["colour=blue"])
+    [pink] = [name for name in jumps if name.startswith("colour=(rare value")]
+    assert jumps[pink] == pytest.approx(jumps["colour=blue"])
     assert np.mean(np.sum(x**2, axis=1)) == pytest.approx(1)
 
 

@@ -3,6 +3,7 @@ import pytest
 import sklearn.metrics
 
 from hierjax import HierjaxWarning, metrics
+from hierjax.classifier.classifier import Prediction
 from hierjax.io.corpus import Corpus
 from hierjax.labels.space import fit_labels
 from hierjax.review import evaluate
@@ -26,10 +27,12 @@ def test_blocks_give_the_figures_of_scikit_learn(most_kept, passes, monkeypatch)
 
     def answers():
         calls.append(1)
-        return ((on[at : at + 8], confidence[at : at + 8]) for at in range(0, 31, 8))
+        parts = on, confidence, np.arange(31) % 10 == 0
+        return (Prediction(*(part[at : at + 8] for part in parts)) for at in range(0, 31, 8))
 
     found = truth.figures_in_blocks(answers, are_probabilities=True)
     assert len(calls) == passes
+    assert found.pop("unfamiliar_rows") == 4
     on, confidence = (np.pad(array, [(0, 0), (0, 1)]) for array in (on, confidence))
     expected = {
         f"{average}_{name}": getattr(sklearn.metrics, f"{name}_score")(

@@ -92,7 +92,7 @@ RULES = [
     ("matrix-hrls", "learner.arguments.candidates", 1, "no place for the setting 'candidates'"),
     ("matrix-hrls", "learner.name", "hieron", "hieron needs a threshold from 0 to 1"),
     ("matrix-hrls", "learner.weights", first_is(np.nan), "weights must hold only finite numbers"),
-    ("matrix-hrls", "learner.weights", np.ones((4, 5)), r"float32 \[4, 5\], not float64 \[4, 5\]"),
+    ("matrix-hrls", "learner.weights", np.ones((4, 5)), r"float16 \[4, 5\], not float64 \[4, 5\]"),
     ("matrix-hrls", "learner.bias", 0, "at .*learner.bias"),
     (
         "table",
@@ -132,6 +132,23 @@ RULES = [
     ("table", "record.rows", 0, ">= 1 - at .*record.rows"),
     ("table", "record.seed", 2**32, "at .*record.seed"),
     ("dense-auto", "record.chosen.c", {"a": {}}, "got `object` - at .*record.chosen"),
+    ("text-kernel", "featurizer.words", packed(["a"] * 26), "words must be some, and distinct"),
+    ("v3-text-auto", "featurizer.buckets", -1, ">= 0 - at .*buckets"),
+    ("v3-text-auto", "featurizer.least_familiarity", 2, "<= 1.0 - at .*least_familiarity"),
+    ("v3-text-auto", "learner.moments.weight", 0, "> 0.0 - at .*weight"),
+    ("v3-text-auto", "learner.moments.sums", all_but_last, "sums must be float32"),
+    ("v3-text-auto", "learner.moments.squares", first_is(-1), "squares must not be negative"),
+    ("v3-table-auto", "learner.moments.spread", np.transpose, "spread must be float32"),
+    ("v3-text-auto", "regressions.first.weights", all_but_last, "weights must be float32 or"),
+    ("v3-text-auto", "regressions.first.term_weights", None, "either term weights or random"),
+    ("v3-text-auto", "regressions.centroids.values", first_is(0), "values must not be 0"),
+    ("v3-text-auto", "regressions.centroids", None, "the calibration's inputs must be"),
+    ("v3-text-auto", "record.budget", None, "regressions need a calibration and a budget"),
+    ("v3-table-auto", "regressions.second.random_features.means", all_but_last, "means must be"),
+    ("v3-text-auto", "calibration.corrections", all_but_last, "corrections must be float32 or"),
+    ("v3-text-auto", "calibration.doubt", 0.5, "<= 0.25 - at .*doubt"),
+    ("v3-text-auto", "decision.label_counts", first_is(-1), "label_counts must hold only"),
+    ("v3-text-auto", "decision.label_counts", None, "one_label needs label_counts"),
 ]
 
 
@@ -139,7 +156,7 @@ RULES = [
     ("name", "path", "change", "message"), RULES, ids=[f"{rule[1]}-{rule[3]}" for rule in RULES]
 )
 def test_each_rule_of_the_schema(name, path, change, message, write):
-    manifest, tensors = content_of(f"v2-{name}")
+    manifest, tensors = content_of(name if name.startswith("v3-") else f"v2-{name}")
     kind, _, inner = path.partition(".")
     [component] = [each for each in manifest["components"] if each["type"] == kind]
     *parents, key = inner.split(".")
@@ -176,8 +193,8 @@ def test_the_rules_of_format_1(change, message, write):
 
 
 def test_a_newer_file_asks_for_an_upgrade(write):
-    with pytest.raises(HierjaxError, match=r"format version 3.*upgrade"):
-        hierjax.load(write("m.hjx", with_right_checksum({"format_version": 3}, {})))
+    with pytest.raises(HierjaxError, match=r"format version 4.*upgrade"):
+        hierjax.load(write("m.hjx", with_right_checksum({"format_version": 4}, {})))
 
 
 @pytest.mark.parametrize("name", ["v1-text-auto", "v2-text-auto"])

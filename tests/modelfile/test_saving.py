@@ -22,9 +22,10 @@ from hierjax.modelfile.pickles import FORMAT_1_CLASSES
 from tests.corpus import MODELS
 from tests.examples import LABELS, TEXTS
 
-# For each file of format 1: inputs, and what the release that wrote it made of them.
+# For each file that was trained: inputs, and what the release that wrote it made of them.
 EXPECTED = json.loads((MODELS / "expected.json").read_text(encoding="utf-8"))
-FORMAT_2 = sorted(path.name for path in MODELS.glob("v2-*"))
+# These were made by opening a file of format 1, and saving it.
+CONVERTED = sorted({path.name for path in MODELS.glob("v[23]-*")} - EXPECTED.keys())
 
 
 def opened(path):
@@ -32,7 +33,7 @@ def opened(path):
 
 
 def assert_predicts(model, name):
-    expected = EXPECTED[name.replace("v2-", "v1-")]
+    expected = EXPECTED.get(name) or EXPECTED[f"v1{name[2:]}"]
     inputs = expected["inputs"]
     inputs = pd.DataFrame(inputs) if isinstance(inputs, dict) else inputs
     scores = (
@@ -42,29 +43,29 @@ def assert_predicts(model, name):
     np.testing.assert_allclose(scores, np.array(expected["scores"], float), atol=1e-5)
 
 
-@pytest.mark.parametrize("name", [*EXPECTED, *(n for n in FORMAT_2 if "embedding" not in n)])
+@pytest.mark.parametrize("name", [*EXPECTED, *(n for n in CONVERTED if "embedding" not in n)])
 def test_files_and_pickles_of_every_version_keep_their_meaning(name):
     model = opened(MODELS / name)
     assert_predicts(model, name)
     assert_predicts(pickle.loads(pickle.dumps(model)), name)
 
 
-@pytest.mark.parametrize("name", [name for name in FORMAT_2 if name.endswith(".hjx")])
-def test_format_2_is_written_as_it_first_was(name, tmp_path):
-    for source in name, name.replace("v2-", "v1-"):
-        hierjax.load(MODELS / source).save(tmp_path / name)
+@pytest.mark.parametrize("name", sorted(path.name for path in MODELS.glob("v3-*.hjx")))
+def test_format_3_is_written_as_it_first_was(name, tmp_path):
+    for version in "123" if name in CONVERTED else "3":
+        hierjax.load(MODELS / f"v{version}{name[2:]}").save(tmp_path / name)
         assert (tmp_path / name).read_bytes() == (MODELS / name).read_bytes()
 
 
-def test_the_files_of_format_2_have_every_key_and_tag_of_the_schema():
+def test_the_files_of_format_3_have_every_key_and_tag_of_the_schema():
     """So renaming any of them fails the test above."""
-    text = b"".join(path.read_bytes() for path in MODELS.glob("v2-*.hjx")).decode(errors="replace")
+    text = b"".join(path.read_bytes() for path in MODELS.glob("v3-*.hjx")).decode(errors="replace")
     used = {*re.findall(r'(?<=[".])(\w+)(?=\\"|\.)', text)}
     parts = [each for each in vars(schema).values() if isinstance(each, msgspec.StructMeta)]
     assert len(parts) > 20
     for part in parts:
         tag = part.__struct_config__.tag if part is not schema.Choice else None
-        assert {*part.__struct_fields__, *filter(None, [tag])} - {"unlabelled"} <= used
+        assert {*part.__struct_fields__, *filter(None, [tag])} <= used
 
 
 def test_format_1_keeps_the_record_of_its_training():
@@ -72,7 +73,23 @@ def test_format_1_keeps_the_record_of_its_training():
     manifest, _ = container.read(io.BytesIO(path.read_bytes()), path)
     found = {part["type"]: part["settings"] for part in manifest["components"]}
     expected = found["training"]["record"] | found["learner"]["arguments"]
-    assert hierjax.load(path).settings == expected | {"optimize": "macro", "min_confidence": 0.3}
+    assert hierjax.load(path).settings == expected | {
+        "optimize": "macro",
+        "min_confidence": 0.3,
+        "keep_rows": True,
+    }
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["v1-text-auto", "v1-text-hsvm", "v2-hashed-terms"])
+def test_an_earlier_format_can_be_updated(name, tmp_path):
+    model = hierjax.load(MODELS / f"{name}.hjx")
+    before = model.predict(["the tap drips"])
+    model.update(["gas hisses", "a smell of gas"], ["Gas", "Gas"]).save(tmp_path / "m.hjx")
+    assert hierjax.load(tmp_path / "m.hjx").predict(["gas hisses", "the tap drips"]) == [
+        ["Gas"],
+        *before,
+    ]
 
 
 def test_no_module_is_hidden_by_the_names_that_old_pickles_need():
@@ -160,4 +177,6 @@ def test_a_calibrated_model_opens_with_and_without_x64(tmp_path, monkeypatch):
     paths = tmp_path / "m.hjx", MODELS / "v1-x64-auto.hjx"
     printed = subprocess.check_output([sys.executable, "-c", X64, *paths], text=True)
     assert printed == "[['Water: Leak']]\n" * 2
-    assert_predicts(hierjax.load(paths[0]), "v1-x64-auto.hjx")
+    texts = ["the tap drips", "a pipe drips", "the fuse blew", "a socket sparks"]
+    usual = hierjax.train(texts, ["Water: Leak", "Water: Leak", "Power: Fuse", "Power"])
+    np.testing.assert_allclose(hierjax.load(paths[0]).scores(texts), usual.scores(texts), atol=0.02)

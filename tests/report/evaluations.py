@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hierjax.classifier.classifier import Prediction
 from hierjax.labels.space import LabelSpace
 from hierjax.report import Evaluation
 from hierjax.review.evaluate import Truth
@@ -22,8 +23,9 @@ def evaluation_of(tree, true, given, **changes):
         "settings": {"learner": "hsvm"},
     } | changes
     known = fields["known"]
+    prediction = Prediction(on[:, :known], fields["scores"][:, :known], np.zeros(len(on), bool))
     figures = Truth(LabelSpace(tree, tree.ids, "", given=True), truth, known).figures(
-        on[:, :known], fields["scores"][:, :known], are_probabilities=False
+        prediction, are_probabilities=False
     )
     return Evaluation(hierarchy=tree, truth=truth, on=on, figures=figures, **fields)
 

@@ -21,7 +21,12 @@ def test_a_grid_search_in_two_processes_over_a_pipeline_with_lists_of_labels():
     steps = TfidfVectorizer(), HierarchicalClassifier(learner="hsvm", optimize=None)
     grid = {"hierarchicalclassifier__c": [1e-4, 10]}
     search = GridSearchCV(
-        make_pipeline(*steps), grid, scoring=scorer("macro_f1"), cv=2, n_jobs=2, error_score="raise"
+        make_pipeline(*steps),
+        grid,
+        scoring=scorer("macro_f1"),
+        cv=KFold(2),
+        n_jobs=2,
+        error_score="raise",
     )
     search.fit(TEXTS * 2, LABELS * 2)
     assert search.best_params_ == {"hierarchicalclassifier__c": 10}

@@ -7,7 +7,7 @@ import pytest
 import scipy.sparse
 from sklearn.model_selection import cross_val_predict
 
-from hierjax import Hierarchy, HierjaxError, HierjaxWarning, metrics
+from hierjax import Hierarchy, HierjaxError, metrics
 from hierjax.sklearn import HierarchicalClassifier
 from tests.examples import LABELS, TEXTS
 
@@ -114,8 +114,7 @@ def test_pandas_comes_back_equal_under_the_index_of_the_inputs(y):
 @pytest.mark.parametrize("dtype", ["Int64", float])
 def test_integers_with_gaps_come_back_with_gaps(dtype):
     y = pd.Series([*NUMBERS[:-2], None, None], dtype=dtype)
-    with pytest.warns(HierjaxWarning, match="2 rows without a label"):
-        classifier = fitted(y, unlabelled="no_class")
+    classifier = fitted(y, unlabelled="no_class")
     pd.testing.assert_series_equal(classifier.predict(TEXTS), y)
 
 

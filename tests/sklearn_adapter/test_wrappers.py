@@ -249,16 +249,22 @@ def test_our_scorers_of_probabilities_count_every_node():
     assert scorer("average_precision")(pipeline, X, WITH_PARENT) == pytest.approx(expected)
 
 
-def test_an_integer_cv_stratifies_if_the_classes_are_given():
+def test_voting_needs_no_classes_for_plain_labels():
+    y = np.array([path.startswith("Water") for path in PATHS])
+    voting = VotingClassifier([("tree", crf())], voting="soft").fit(X, y)
+    np.testing.assert_allclose(voting.predict_proba(X), crf().fit(X, y).predict_proba(X))
+
+
+def test_an_integer_cv_stratifies():
     order = np.argsort(PATHS)
     x, y = X[order], PATHS[order]
-    found = cross_val_score(crf(classes=y), x, y, cv=2)
+    found = cross_val_score(crf(), x, y, cv=2)
     np.testing.assert_array_equal(found, cross_val_score(crf(), x, y, cv=StratifiedKFold(2)))
 
 
-def test_an_integer_cv_takes_lists_of_labels():
+def test_plain_folds_take_lists_of_labels():
     y = [[path, "Power"] if path == "Water: Leak" else [path] for path in PATHS]
-    search = GridSearchCV(crf(), {"c": [1.0]}, cv=2, refit=False, error_score="raise").fit(X, y)
+    search = GridSearchCV(crf(), {"c": [1.0]}, cv=FOLDS, refit=False, error_score="raise").fit(X, y)
     assert search.best_score_ == cross_val_score(crf(c=1.0), X, y, cv=FOLDS).mean()
 
 

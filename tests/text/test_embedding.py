@@ -8,6 +8,7 @@ import hierjax
 from hierjax import HierjaxError, text
 from hierjax.features.fit import FeatureOptions, fit_featurizer
 from hierjax.text.embedding import Embedder, locate
+from hierjax.text.tfidf import VocabularyRules
 
 NAME = "Xenova/all-MiniLM-L6-v2"
 TEXTS = ["the tap drips", "water leaks from a pipe under the sink", "the fuse blew", "no current"]
@@ -50,7 +51,9 @@ def test_batches_equal_single_runs_under_the_folders_settings(folder):
 
 
 def test_the_blocks_share_a_length_of_one(folder):
-    both, x = fit_featurizer(TEXTS, None, None, FeatureOptions(encoder=folder))
+    both, x = fit_featurizer(
+        TEXTS, None, None, FeatureOptions(encoder=folder), VocabularyRules(spell_rare=True)
+    )
     _, alone = fit_featurizer(TEXTS, None, None, FeatureOptions(encoder=folder, word_ngrams=0))
     expected = np.c_[text.fit_tfidf(TEXTS)[1].toarray(), alone] / np.sqrt(2)
     np.testing.assert_allclose(x.toarray(), expected, atol=1e-6)

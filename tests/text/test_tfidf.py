@@ -3,7 +3,7 @@ import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from hierjax.text.analysis import Analysis
-from hierjax.text.tfidf import UNKNOWN, VocabularyCounter, fit_tfidf
+from hierjax.text.tfidf import UNKNOWN, VocabularyCounter, VocabularyRules, fit_tfidf
 
 
 @pytest.mark.parametrize(("rows", "least"), [(30, 1), (1000, 2)])
@@ -20,7 +20,7 @@ def test_it_equals_scikit_learns(rows, least):
 
 
 def test_under_an_open_vocabulary_unknown_words_count_in_the_length():
-    counter = VocabularyCounter(Analysis(), count_unknown=True)
+    counter = VocabularyCounter(Analysis(), VocabularyRules(count_unknown=True, spell_rare=True))
     counts = counter.add(["a b", "a c", "a"])
     tfidf, x = counter.vocabulary(), counter.transform(counts)
     assert (tfidf.words[0], x[:, [0]].nnz) == (UNKNOWN, 0)

@@ -1,6 +1,7 @@
 """Rows that are spooled in pieces become the features and labels that they are in memory."""
 
 import warnings
+import zlib
 
 import numpy as np
 import pytest
@@ -32,7 +33,7 @@ def spooled(write, tmp_path_factory, monkeypatch):
         pieces = read_pieces([write("rows", content)], Columns(), size)
         folder = tmp_path_factory.mktemp("spool")
         config = TrainConfig.from_options("crf", features, seed=seed)
-        return stream._spool(stream.Stream(pieces, taxonomy, ""), config, folder)
+        return stream._spool(stream.Stream(pieces, taxonomy, ""), config, folder)[0]
 
     return spooled
 
@@ -78,8 +79,10 @@ def test_chunks_hold_the_rows_of_memory(content, features, spooled):
 @pytest.mark.filterwarnings("ignore::hierjax.HierjaxWarning")
 def test_the_vocabulary_is_that_of_scikit_learn(spooled):
     oracle, tfidf = TfidfVectorizer(min_df=2).fit(TEXTS), spooled(CSV).featurizer.tfidf
-    assert sorted(tfidf.words) == oracle.get_feature_names_out().tolist()
-    np.testing.assert_allclose(tfidf.idf[np.argsort(tfidf.words)], oracle.idf_, rtol=1e-6)
+    *words, twice = oracle.get_feature_names_out().tolist()
+    assert (tfidf.words[:-1], twice) == (words, "twice")
+    assert tfidf.words[-1] == f"~{zlib.crc32(b'twice') % tfidf.buckets}"  # It is of one text.
+    np.testing.assert_allclose(tfidf.idf, oracle.idf_, rtol=1e-6)
 
 
 def test_sorted_rows_are_dealt_evenly_and_by_the_seed_alone(spooled):
