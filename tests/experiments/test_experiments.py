@@ -128,6 +128,20 @@ def test_accuracy_against_a_published_figure(experiment, data_dir):
     assert 0.1 < found["ours"]["auto"]["micro"]["average_precision"][0] < 0.4
 
 
+def test_updates(experiment):
+    flags = "--dataset=synthetic:rows=600,nodes=8", "--learners=hsvm", "--earlier_rows=200"
+    found = experiment("updates", *flags, plots=[])["learners"]["hsvm"]
+    updated, whole = found["micro-F1 after half as many rows again"]
+    assert updated > whole - 0.03 > 0.3
+    assert found["relabelled rows that follow"][0] > 0.8
+
+
+def test_small_samples(experiment):
+    flags = "--dataset=synthetic:rows=400,nodes=8", "--sizes=30", "--seeds=2"
+    found = experiment("small_samples", *flags, plots=[])["sizes"]["30"]
+    assert sum(found["true"]) == pytest.approx(sum(found["probability"]), rel=0.3)
+
+
 def test_auto_is_refused_where_one_learner_is_meant():
     with pytest.raises(hierjax.HierjaxError, match="auto is no single learner"):
         methods.factory("auto")
