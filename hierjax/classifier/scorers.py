@@ -16,7 +16,7 @@ from hierjax.classifier.recipes import RECIPES, Recipe
 from hierjax.engine.inputs import as_features, check_matrix, in_room
 from hierjax.engine.learner import Learner, Survey
 from hierjax.engine.plans import for_blocks
-from hierjax.engine.predict import pruned_scores, prunes, walk_of
+from hierjax.engine.predict import matmul, pruned_scores, prunes, walk_of
 from hierjax.engine.state import Params
 from hierjax.engine.storage import DenseRows, Features, SparseRows
 from hierjax.exemplars import SCORE_NAMES, Exemplars
@@ -213,13 +213,13 @@ class _NodeVectors:
         for starts, span in _spans(x, size):
             block = np.zeros((self._width, size), np.float32)
             block[x.indices[span], np.repeat(np.arange(size), np.diff(starts))] = x.data[span]
-            found.append(_matmul(self._rows, block))
+            found.append(matmul(self._rows, block))
         return np.hstack(jax.device_get(found)).T[: x.shape[0]]
 
 
 def products(x: Any, weights: jax.Array) -> np.ndarray:
     """X W, for a batch of rows that is dense or CSR."""
-    parts = [_matmul(block, weights) for block in _blocks(x, xla.block_rows(weights.shape[1]))]
+    parts = [matmul(block, weights) for block in _blocks(x, xla.block_rows(weights.shape[1]))]
     found = np.concatenate(jax.device_get(parts))[: x.shape[0]]
     if not np.isfinite(found).all():
         check_matrix(x)
@@ -239,8 +239,7 @@ def _blocks(x: Any, size: int) -> Iterator[Features]:
         room = xla.bucket(max(int(starts[-1]), _ENTRIES))
         columns = xla.filled_up(x.indices[span].astype(np.int32), room)
         values = xla.filled_up(x.data[span], room)
-        rows = SparseRows(norms, starts, columns, values, x.shape[1])
-        yield rows if xla.on_cpu() else rows.in_blocks()
+        yield as_features(SparseRows(norms, starts, columns, values, x.shape[1]))
 
 
 def _spans(x: Any, size: int) -> Iterator[tuple[np.ndarray, slice]]:
@@ -248,11 +247,6 @@ def _spans(x: Any, size: int) -> Iterator[tuple[np.ndarray, slice]]:
     for at in range(0, x.shape[0], size):
         starts = x.indptr[np.minimum(np.arange(at, at + size + 1), x.shape[0])]
         yield (starts - starts[0]).astype(np.int32), slice(starts[0], starts[-1])
-
-
-@jax.jit
-def _matmul(x: Features, weights: jax.Array) -> jax.Array:
-    return x.matmul(weights)
 
 
 def log_odds(probability: np.ndarray) -> np.ndarray:

@@ -36,7 +36,7 @@ def scores(learner: Learner, params: Params, x: Any) -> jax.Array:
     potentials for H-M³ and the CRF, and margins for the baselines.
     """
     x = _checked(learner, params, x)
-    return _read_out(for_blocks(learner, None)[0], _matmul(x, params.weights), params.survey)
+    return _read_out(for_blocks(learner, None)[0], matmul(x, params.weights), params.survey)
 
 
 def predict(learner: Learner, params: Params, x: Any) -> jax.Array:
@@ -93,7 +93,8 @@ def _checked(learner: Learner, params: Params, x: Any) -> Features:
 
 
 @jax.jit
-def _matmul(x: Features, weights: jax.Array) -> jax.Array:
+def matmul(x: Features, weights: jax.Array) -> jax.Array:
+    """X W, compiled once for each shape, whatever the learner."""
     return x.matmul(weights)
 
 
